@@ -1,0 +1,40 @@
+# make build   the release binary, target/release/cofferdam
+# make demo    a tour against an example API on loopback
+# make test    every test
+# make lint    rustfmt and clippy
+# make bench   timings beside OpenTofu; `make bench ARGS=--help` lists the options
+
+TARGET_DIR := $(abspath $(or $(CARGO_TARGET_DIR),target))
+WASM := wasm32-wasip2
+GUEST_WORKSPACES := $(patsubst %/Cargo.toml,%,$(wildcard guest-providers/Cargo.toml tests/guests/Cargo.toml))
+
+.PHONY: build demo test lint bench debug wasm-target
+
+build: wasm-target
+	cargo build --release --locked
+
+demo: debug
+	bash examples/demo.sh "$(TARGET_DIR)/debug"
+
+test: debug
+	COFFERDAM_BIN="$(TARGET_DIR)/debug/cofferdam" cargo test --workspace --locked
+	cd guest-providers && cargo test --workspace --locked
+
+lint: wasm-target
+	cargo fmt --all --check
+	for guests in $(GUEST_WORKSPACES); do \
+	  (cd $$guests && cargo fmt --all --check && \
+	    cargo clippy --workspace --all-targets --locked --target $(WASM) -- -D warnings) || exit 1; \
+	done
+	cargo clippy --workspace --all-targets --locked -- -D warnings
+
+bench: build
+	cargo run --release --locked -p cofferdam-bench -- \
+	  --cofferdam "$(TARGET_DIR)/release/cofferdam" --peers "$(TARGET_DIR)/bench" $(ARGS)
+
+# These flags select the same features as `cargo test --workspace`, so wasmtime is compiled only once.
+debug: wasm-target
+	cargo build --workspace --all-targets --locked
+
+wasm-target:
+	@rustup target list --installed | grep -qx $(WASM) || rustup target add $(WASM)

@@ -1,0 +1,14 @@
+//! Drives the real binary and its real components against a real HTTP server, and judges what the server saw.
+//!
+//! `COFFERDAM_BIN` names the binary. Without it, the tests build one.
+
+mod approval;
+mod concurrency;
+mod credentials;
+mod errors;
+mod first_stack;
+mod harness;
+mod inspection;
+mod language;
+mod lifecycle;
+mod trust;
