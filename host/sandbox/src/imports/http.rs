@@ -1,0 +1,182 @@
+//! `wasi:http`'s `handle` and `future-incoming-response`, which lead to the gate.
+//!
+//! Wasmtime's own spawn two tasks for each request. The rest of `wasi:http` is wasmtime's.
+
+use std::sync::{Arc, LazyLock};
+use std::task::Poll;
+
+use cofferdam_gate::{Body, Call, SendError};
+use http::header::CONTENT_LENGTH;
+use http_body_util::BodyExt;
+use wasmtime::component::{Linker, Resource, ResourceType};
+use wasmtime::{Result, StoreContextMut, bail};
+use wasmtime_wasi_http::p2::bindings::http::types::{ErrorCode, Scheme};
+use wasmtime_wasi_http::p2::body::HostIncomingBody;
+use wasmtime_wasi_http::p2::types::{HostIncomingResponse, HostOutgoingRequest};
+use wasmtime_wasi_http::{
+    DEFAULT_FORBIDDEN_HEADERS, Error, FieldMap, ForbiddenHeaderFilter, RequestOptions, WasiBody,
+    WasiHttpHooks,
+};
+
+use super::Host;
+use super::traffic::{Answer, Reply};
+use super::upload::{Tether, Upload};
+
+/// The version under which wasmtime defines the parts that are kept. Guests may use any 0.2.
+const WASI_VERSION: &str = "0.2.12";
+/// With the limit on handles, these bound what unsent bodies can pin in the host.
+const BODY_CHUNK_BYTES: usize = 64 << 10;
+const BODY_CHUNKS: usize = 2;
+
+type Store<'a> = StoreContextMut<'a, Host>;
+type Taken = Option<Result<Result<Resource<HostIncomingResponse>, ErrorCode>, ()>>;
+
+pub(super) fn add_to_linker(linker: &mut Linker<Host>) -> Result<()> {
+    let mut types = linker.instance(&format!("wasi:http/types@{WASI_VERSION}"))?;
+    types.resource("future-incoming-response", ResourceType::host::<Reply>(), |mut store, rep| {
+        store.data_mut().table.delete(Resource::<Reply>::new_own(rep))?;
+        Ok(())
+    })?;
+    types.func_wrap(
+        "[method]future-incoming-response.subscribe",
+        |mut store: Store, (reply,): (Resource<Reply>,)| {
+            Ok((wasmtime_wasi::p2::subscribe(&mut store.data_mut().table, reply)?,))
+        },
+    )?;
+    types.func_wrap("[method]future-incoming-response.get", |mut store: Store, (reply,)| {
+        Ok((store.data_mut().take_answer(reply)?,))
+    })?;
+    let mut handler = linker.instance(&format!("wasi:http/outgoing-handler@{WASI_VERSION}"))?;
+    handler.func_wrap("handle", |mut store: Store, (request, options)| {
+        Ok((store.data_mut().handle(request, options)?,))
+    })
+}
+
+impl Host {
+    fn handle(
+        &mut self,
+        request: Resource<HostOutgoingRequest>,
+        options: Option<Resource<RequestOptions>>,
+    ) -> Result<Result<Resource<Reply>, ErrorCode>> {
+        let options = options.map(|options| self.table.delete(options)).transpose()?.unwrap_or_default();
+        let request = self.table.delete(request)?;
+        let Some(permit) = &self.permit else { bail!("it made a request, which is never allowed there") };
+        let scope = &mut self.scope;
+        let lease = scope.lease.get_or_insert_with(|| {
+            permit.lease(scope.capability, Call { name: scope.name, address: scope.address.clone() })
+        });
+        let reply = outgoing(request, &self.tether).and_then(|request| {
+            self.traffic.add(self.tether.clone(), || {
+                let sending = lease.send(request);
+                match options.first_byte_timeout {
+                    None => Box::pin(async { sending.await.map_err(error_code) }),
+                    Some(limit) => Box::pin(async move {
+                        let sent = tokio::time::timeout(limit, sending).await;
+                        sent.map_err(|_| ErrorCode::ConnectionReadTimeout)?.map_err(error_code)
+                    }),
+                }
+            })
+        });
+        Ok(match reply {
+            Ok(reply) => Ok(self.table.push(reply)?),
+            Err(code) => Err(code),
+        })
+    }
+
+    fn take_answer(&mut self, reply: Resource<Reply>) -> Result<Taken> {
+        let answer: Answer = match self.table.get(&reply)?.take() {
+            Poll::Pending => return Ok(None),
+            Poll::Ready(None) => return Ok(Some(Err(()))),
+            Poll::Ready(Some(answer)) => answer,
+        };
+        let (head, body) = match answer {
+            Ok(response) => response.into_parts(),
+            Err(code) => return Ok(Some(Ok(Err(code)))),
+        };
+        let tether = self.tether.clone();
+        let body = body.map_err(move |_| {
+            let _held_as_long_as_the_body = &tether;
+            Error::HttpResponseIncomplete
+        });
+        let response = HostIncomingResponse {
+            status: head.status.as_u16(),
+            headers: FieldMap::new_immutable(&mut self.hooks, head.headers),
+            body: Some(HostIncomingBody::new(body.boxed_unsync())),
+        };
+        Ok(Some(Ok(Ok(self.table.push(response)?))))
+    }
+}
+
+/// The request as the guest wrote it. Judging it is the gate's job.
+fn outgoing(request: HostOutgoingRequest, tether: &Tether) -> Result<http::Request<Body>, ErrorCode> {
+    let HostOutgoingRequest { method, scheme, authority, path_with_query, headers, body } = request;
+    let scheme = match &scheme {
+        Some(Scheme::Http) => "http",
+        Some(Scheme::Https) | None => "https",
+        Some(Scheme::Other(scheme)) => scheme,
+    };
+    let uri = (http::Uri::builder().scheme(scheme).authority(authority.unwrap_or_default()))
+        .path_and_query(path_with_query.filter(|path| !path.is_empty()).unwrap_or_else(|| "/".into()))
+        .build()
+        .map_err(|_| ErrorCode::HttpRequestUriInvalid)?;
+    let length = headers.get(CONTENT_LENGTH).map(|length| length.to_str().ok()?.parse::<u64>().ok());
+    let length = length.map(|length| length.ok_or(ErrorCode::HttpRequestBodySize(None))).transpose()?;
+    let body = match (body, length) {
+        (Some(body), remaining) => Upload { body, remaining, tether: tether.clone() }.boxed_unsync(),
+        (None, None | Some(0)) => Body::default(),
+        (None, Some(_)) => return Err(ErrorCode::HttpRequestBodySize(Some(0))),
+    };
+    let mut request = http::Request::new(body);
+    *request.method_mut() = method.try_into().map_err(|_| ErrorCode::HttpRequestMethodInvalid)?;
+    *request.uri_mut() = uri;
+    *request.headers_mut() = headers.into();
+    Ok(request)
+}
+
+fn error_code(error: SendError) -> ErrorCode {
+    match error {
+        SendError::Refused => ErrorCode::HttpRequestDenied,
+        SendError::Credential => ErrorCode::ConfigurationError,
+        SendError::Dns => ErrorCode::DestinationNotFound,
+        SendError::Connect => ErrorCode::ConnectionRefused,
+        SendError::Tls => ErrorCode::TlsProtocolError,
+        SendError::Broken | SendError::Cancelled => ErrorCode::ConnectionTerminated,
+    }
+}
+
+/// Settings for the parts of `wasi:http` that are wasmtime's.
+pub(super) struct Hooks;
+
+type Boxed<T> = Box<dyn Future<Output = Result<T, Error>> + Send>;
+
+impl WasiHttpHooks for Hooks {
+    fn is_forbidden_header(&mut self, name: &http::HeaderName) -> bool {
+        static FORBIDDEN: [http::HeaderName; 9] = DEFAULT_FORBIDDEN_HEADERS;
+        FORBIDDEN.contains(name)
+    }
+
+    fn forbidden_header_filter(&mut self) -> ForbiddenHeaderFilter {
+        static FILTER: LazyLock<ForbiddenHeaderFilter> =
+            LazyLock::new(|| Arc::new(|name| Hooks.is_forbidden_header(name)));
+        FILTER.clone()
+    }
+
+    /// Only wasmtime's `handle` calls this, and that is replaced. It refuses, so that there is no
+    /// second way out.
+    fn send_request(
+        &mut self,
+        _: http::Request<WasiBody>,
+        _: Option<RequestOptions>,
+        _: Boxed<()>,
+    ) -> Boxed<(http::Response<WasiBody>, Boxed<()>)> {
+        Box::new(async { Err(Error::HttpRequestDenied) })
+    }
+
+    fn p2_outgoing_body_buffer_chunks(&mut self) -> usize {
+        BODY_CHUNKS
+    }
+
+    fn p2_outgoing_body_chunk_size(&mut self) -> usize {
+        BODY_CHUNK_BYTES
+    }
+}

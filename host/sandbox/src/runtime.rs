@@ -1,0 +1,41 @@
+//! What all guests share: the engine, the imports on offer, the clock that interrupts them, and memory.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use cofferdam_model::Events;
+use wasmtime::component::Linker;
+use wasmtime::{Config, Engine};
+
+use crate::Limits;
+use crate::imports::{self, Host};
+use crate::memory::Budget;
+
+/// The longest that a guest runs before other tasks get a turn.
+const TIME_SLICE: Duration = Duration::from_millis(10);
+
+pub(crate) struct Runtime {
+    pub engine: Engine,
+    pub linker: Linker<Host>,
+    pub limits: Limits,
+    pub memory: Arc<Budget>,
+    pub events: Arc<dyn Events>,
+}
+
+impl Runtime {
+    pub fn new(limits: Limits, events: Arc<dyn Events>) -> wasmtime::Result<Runtime> {
+        let mut config = Config::new();
+        config.epoch_interruption(true);
+        // Nothing shows a guest's backtrace, and the map is a good part of what a warm start reads.
+        config.wasm_backtrace_max_frames(None).generate_address_map(false);
+        let engine = Engine::new(&config)?;
+        let weak = engine.weak();
+        std::thread::Builder::new().name("epoch".into()).spawn(move || {
+            while weak.upgrade().map(|engine| engine.increment_epoch()).is_some() {
+                std::thread::sleep(TIME_SLICE);
+            }
+        })?;
+        let linker = imports::linker(&engine)?;
+        Ok(Runtime { engine, linker, limits, memory: Arc::new(Budget::new(&limits)), events })
+    }
+}
