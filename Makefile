@@ -24,8 +24,9 @@ lint: wasm-target
 	cargo fmt --all --check
 	for guests in $(GUEST_WORKSPACES); do \
 	  (cd $$guests && cargo fmt --all --check && \
-	    cargo clippy --workspace --all-targets --locked --target $(WASM) -- -D warnings) || exit 1; \
+	    cargo clippy --workspace --locked --target $(WASM) -- -D warnings) || exit 1; \
 	done
+	cd guest-providers && cargo clippy --workspace --all-targets --locked -- -D warnings
 	cargo clippy --workspace --all-targets --locked -- -D warnings
 
 bench: build

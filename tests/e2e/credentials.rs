@@ -7,7 +7,10 @@ use crate::harness::{GRANTS, Outcome, Project, TOKEN, team};
 #[test]
 fn a_header_credential_is_sent_with_every_request() {
     let project = Project::with_token(None);
-    let credential = r#"header = { name = "X-Api-Key", value = env("API_TOKEN") }"#;
+    let credential = r#"header {
+        name  = "X-Api-Key"
+        value = env("API_TOKEN")
+      }"#;
     project.write("grants.hcl", &GRANTS.replace(r#"bearer = env("API_TOKEN")"#, credential));
     project.set_stack(&(team("core", "") + "provider \"rest\" {\n  base_url = \"API_URL\"\n}\n"));
 

@@ -7,6 +7,7 @@ mod tool;
 mod workload;
 
 use std::path::PathBuf;
+use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::Parser;
@@ -51,10 +52,17 @@ struct Arguments {
     peers: PathBuf,
 }
 
-fn main() -> Result<()> {
-    if let Some(result) = measure::supervise_if_asked() {
-        return result;
+fn main() -> ExitCode {
+    match measure::supervise_if_asked().unwrap_or_else(benchmark) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
     }
+}
+
+fn benchmark() -> Result<()> {
     let arguments = Arguments::parse();
     let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
     let setup = Setup {
