@@ -1,0 +1,61 @@
+//! The gate against loopback servers and temporary folders that each test makes.
+
+mod connections;
+#[cfg(unix)]
+mod files;
+mod requests;
+mod server;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use cofferdam_gate::{Body, Call, Capability, Files, Gate, GateOptions, Grants, Lease, Permit};
+use cofferdam_model::{Failure, SourceFile};
+use http::Request;
+use http_body_util::{BodyExt, Full};
+
+const TOKEN: &str = "write-token-0123456789";
+const READ_TOKEN: &str = "read-token-9876543210";
+const BEARER: &str = "credential { bearer = env(\"TOKEN\") }";
+
+/// Under this gate every name leads to loopback, so that no test can reach another machine.
+fn gate(folder: &Path, off_limits: &[&Path], text: &str) -> Gate {
+    let grants = Grants::read(&text.parse().unwrap(), &SourceFile::new("grants.hcl", text), folder).unwrap();
+    let environment = Arc::new(|name: &str| match name {
+        "TOKEN" => Some(format!("{TOKEN}\n").into()),
+        "READ_TOKEN" => Some(READ_TOKEN.into()),
+        "TWO_LINES" => Some("a\r\nx-admin: 1".into()),
+        "EMPTY" => Some("".into()),
+        _ => None,
+    });
+    let files = Files::open(folder, off_limits.iter().map(Into::into).collect()).unwrap();
+    let gate = Gate::new(grants, "default", Arc::new(files), GateOptions { environment }).unwrap();
+    gate.resolving_with(Arc::new(|_| Ok(vec![[127, 0, 0, 1].into()])))
+}
+
+fn permit_in(folder: &Path, off_limits: &[&Path], blocks: &str) -> Result<Arc<Permit>, Failure> {
+    let gate =
+        gate(folder, off_limits, &format!("grant \"rest\" {{\nsource = \"builtin:rest\"\n{blocks}\n}}"));
+    gate.permit(&"rest".parse().unwrap(), &"builtin:rest".parse().unwrap(), "")
+}
+
+fn http_block(origin: &str, settings: &str) -> String {
+    format!("http \"{origin}\" {{\npaths = [\"/teams/**\"]\n{settings}\n}}")
+}
+
+fn permit(origin: &str, settings: &str) -> Arc<Permit> {
+    permit_in(tempfile::tempdir().unwrap().path(), &[], &http_block(origin, settings)).unwrap()
+}
+
+fn lease(permit: &Arc<Permit>, capability: Capability) -> Lease {
+    permit.lease(capability, Call { name: "call", address: None })
+}
+
+fn request(method: &str, url: impl AsRef<str>, body: &str) -> Request<Body> {
+    let body = Full::from(body.to_owned()).map_err(|never| match never {}).boxed_unsync();
+    Request::builder().method(method).uri(url.as_ref()).body(body).unwrap()
+}
+
+async fn text(response: http::Response<Body>) -> String {
+    String::from_utf8(response.collect().await.unwrap().to_bytes().into()).unwrap()
+}
