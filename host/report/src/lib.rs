@@ -1,0 +1,22 @@
+//! Plans, values, events and diagnostics as text with ANSI styles.
+//!
+//! Nothing here prints. Text from a stack, a guest or a server always passes through [`escape`].
+
+mod diagnostics;
+mod difference;
+mod escape;
+mod json;
+mod notation;
+mod pairing;
+mod plan;
+mod progress;
+mod state;
+mod style;
+
+pub use diagnostics::diagnostics;
+pub use escape::escape;
+pub use json::{outputs_json, value_json};
+pub use notation::value;
+pub use plan::{PlanView, plan};
+pub use progress::{applied, event_line, task_label};
+pub use state::{outputs, record};
