@@ -1,0 +1,124 @@
+//! `count` and `for_each`.
+
+use cofferdam_model::{Answer, Data, Key, Kind, Place, Purpose, Scope, Value};
+
+use super::{Expansion, Instances, Task};
+use crate::convert;
+use crate::eval::{Fault, Interpreter, Outcome, whole_number};
+use crate::ir::Expr;
+use crate::module::Repeat;
+
+impl Interpreter<'_, '_> {
+    pub(super) fn expand(
+        &mut self,
+        block: usize,
+        repeat: Repeat,
+        written: &Expr,
+        purpose: Purpose,
+    ) -> Outcome<Answer> {
+        let place = &written.place;
+        let value = self.eval(written)?;
+        if !self.missing.is_empty() {
+            return Ok(Answer::Is(value));
+        }
+        let instances = match repeat {
+            Repeat::Count => counted(&value, place)?,
+            Repeat::ForEach => named(&value, place)?,
+        };
+        // Only the marks of the collection itself bear on its keys.
+        let origins = value.marks().origins;
+        let instances = match instances {
+            Some(instances) if purpose == Purpose::Run || instances.len() > 0 => instances,
+            _ if purpose == Purpose::Validate => Instances::Sample,
+            _ => {
+                let scope = Scope::Block(self.here().blocks[block].address.clone());
+                return Ok(Answer::Defers { scope, cause: Value::unknown().with_origins(&origins) });
+            }
+        };
+        self.budget.spend(instances.len().min(value.weight())).map_err(Fault::excess(place))?;
+        self.budget.add_instances(instances.len()).map_err(Fault::excess(place))?;
+        self.check_imports(block, &instances)?;
+
+        let group = self.graph.add(self.module, Task::Group(block));
+        let nodes =
+            (0..instances.len()).map(|position| self.graph.add(self.module, Task::Instance(block, position)));
+        let answer = Answer::Expands { nodes: nodes.collect(), value: Value::null().with_origins(&origins) };
+        self.graph.modules[self.module].blocks[block].expansion =
+            Some(Expansion { instances, origins, group });
+        Ok(answer)
+    }
+
+    fn check_imports(&self, block: usize, instances: &Instances) -> Outcome<()> {
+        let exists = |key: &Key| match (instances, key) {
+            (Instances::Counted(count), Key::Index(index)) => *index < *count as u64,
+            (Instances::Named(entries), Key::Name(key)) => {
+                entries.binary_search_by(|(name, _)| name.cmp(key)).is_ok()
+            }
+            _ => true,
+        };
+        let Some((key, id)) = self.here().module.blocks[block].imports.iter().find(|(key, _)| !exists(key))
+        else {
+            return Ok(());
+        };
+        let summary = format!("there is no `{}{key}` to import into", self.here().blocks[block].address);
+        Err(Fault::new(&id.place, summary).help("Correct the `to` of this `import` block, or remove it."))
+    }
+
+    /// All of a repeated block's instances: a list for `count`, and an object for `for_each`.
+    pub(super) fn group(&mut self, block: usize) -> Value {
+        let Some(expansion) = &self.graph.modules[self.module].blocks[block].expansion else {
+            return Value::unknown();
+        };
+        let nodes = || (0..expansion.instances.len()).map(|position| expansion.node(position));
+        self.missing.extend(nodes().filter(|node| self.results.get(*node).is_none()));
+        if !self.missing.is_empty() {
+            return Value::unknown();
+        }
+        let values = nodes().filter_map(|node| self.results.get(node).cloned());
+        let group = match &expansion.instances {
+            Instances::Counted(_) => Value::list(values),
+            Instances::Named(entries) => Value::map(entries.iter().map(|(key, _)| key.clone()).zip(values)),
+            Instances::Sample => Value::unknown().with_origins(&Value::list(values).deep_marks().origins),
+        };
+        group.with_origins(&expansion.origins.order_only())
+    }
+}
+
+/// `None` if the count is unknown.
+fn counted(value: &Value, place: &Place) -> Outcome<Option<Instances>> {
+    let refuse = |problem| Fault::new(place, format!("`count` is not valid: {problem}"));
+    let count = convert::primitive(value, Kind::Number).map_err(refuse)?;
+    if count.is_unknown() {
+        return Ok(None);
+    }
+    let count = whole_number(&count).ok_or_else(|| refuse("expected a whole number, zero or more".into()))?;
+    Ok(Some(Instances::Counted(count)))
+}
+
+/// `None` if the keys are unknown.
+fn named(value: &Value, place: &Place) -> Outcome<Option<Instances>> {
+    let refuse = |problem| Fault::new(place, format!("`for_each` is not valid: {problem}"));
+    if value.is_null() || !matches!(value.kind(), Kind::Map | Kind::Set | Kind::Any) {
+        let fault = refuse(convert::mismatch("an object or a set of strings", value));
+        return Err(if value.kind() == Kind::List {
+            fault.help("Convert the list with `toset(...)`.")
+        } else {
+            fault
+        });
+    }
+    if convert::has_unknown_shape(value) {
+        return Ok(None);
+    }
+    if value.is_secret() {
+        let help = "Keys appear in plans and in state. If these are safe to show, use `nonsensitive(...)`.";
+        return Err(refuse("its keys are secret".into()).help(help));
+    }
+    let keyed = value.items().map(|item| match item.data() {
+        Data::String(key) => Ok((key.clone(), item.clone())),
+        _ => Err(refuse(convert::mismatch("only strings in the set", &item))),
+    });
+    keyed
+        .chain(value.entries().map(Ok))
+        .collect::<Outcome<_>>()
+        .map(|entries| Some(Instances::Named(entries)))
+}

@@ -1,0 +1,8 @@
+//! The language as the engine sees it.
+
+mod blocks;
+mod driver;
+mod expressions;
+mod limits;
+mod marks;
+mod variables;
