@@ -6,7 +6,7 @@ use cofferdam_model::{Diagnostic, Diagnostics, Kind, Place, Severity, SourceFile
 use foldhash::HashMap;
 use hcl_edit::structure::Structure;
 
-use crate::limits::{Budget, Limits};
+use crate::limits::{Budget, Limits, MOST_SUGGESTIONS};
 use crate::lower::{constant, place_in};
 use crate::module::Variable;
 use crate::types::Type;
@@ -128,7 +128,8 @@ impl<'a> Binder<'a> {
             let diagnostic = Diagnostic::new(stray, summary)
                 .at(place)
                 .with_help(format!("Remove it, or declare it with `variable \"{name}\" {{}}`."));
-            self.report(diagnostic.suggesting(name, self.variables.iter().map(|variable| &*variable.name)));
+            let candidates = if self.diagnostics.len() < MOST_SUGGESTIONS { self.variables } else { &[] };
+            self.report(diagnostic.suggesting(name, candidates.iter().map(|variable| &*variable.name)));
         }
         position
     }

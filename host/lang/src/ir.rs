@@ -59,6 +59,23 @@ pub(crate) struct Loop {
 }
 
 impl Expr {
+    /// Whether this is `[...]` or `[for ...]`.
+    pub fn is_written_as_list(&self, shared: &[Expr]) -> bool {
+        match &self.form {
+            Form::Shared(index) => shared[*index].is_written_as_list(shared),
+            Form::For(each) => each.key.is_none(),
+            form => matches!(form, Form::Tuple(_)),
+        }
+    }
+
+    /// Whether this is a resource or data source, or a part of one.
+    pub fn reads_a_block(&self) -> bool {
+        match &self.form {
+            Form::Access(base, _) => base.reads_a_block(),
+            form => matches!(form, Form::Block(_) | Form::Instance(..)),
+        }
+    }
+
     /// The type of the result, as far as it shows without evaluating.
     pub fn evident_kind(&self, shared: &[Expr]) -> Kind {
         match &self.form {

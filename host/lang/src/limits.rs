@@ -4,6 +4,8 @@ use cofferdam_model::{Diagnostic, MAX_DEPTH, Place, Value};
 
 /// Text and values that are walked or made cost one step for this many bytes.
 const BYTES_PER_STEP: usize = 8;
+/// A search for a near name is slow, and nobody reads this many errors.
+pub(crate) const MOST_SUGGESTIONS: usize = 100;
 
 /// How much one plan or apply may ask of the evaluator.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

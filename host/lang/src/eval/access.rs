@@ -49,7 +49,7 @@ impl Interpreter<'_, '_> {
                     let mut fault =
                         Fault::new(place, format!("this object has no attribute {}", show(&key, false)));
                     if let Some(map) =
-                        value.as_map().filter(|_| !self.catching && !value.is_secret() && !key.is_secret())
+                        value.as_map().filter(|_| !self.terse && !value.is_secret() && !key.is_secret())
                     {
                         fault.diagnostic = fault.diagnostic.suggesting(name, map.keys().map(|key| &**key));
                     }

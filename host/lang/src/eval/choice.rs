@@ -6,15 +6,22 @@ use super::{Fault, Interpreter, Outcome};
 use crate::convert;
 use crate::ir::Expr;
 
+/// Writing a message takes about as long as this many steps.
+const STEPS_TO_FAIL: usize = 10;
+
 impl Interpreter<'_, '_> {
     /// Evaluates, handing back in the inner result a fault that may be caught.
     pub(super) fn attempt(&mut self, expr: &Expr) -> Outcome<Outcome> {
-        let was_catching = std::mem::replace(&mut self.catching, true);
+        let was_terse = std::mem::replace(&mut self.terse, true);
         let outcome = self.eval(expr);
-        self.catching = was_catching;
+        self.terse = was_terse;
         match outcome {
             Err(fault) if fault.fatal => Err(fault),
-            other => Ok(other),
+            Err(fault) => {
+                self.budget.spend(STEPS_TO_FAIL).map_err(Fault::excess(&expr.place))?;
+                Ok(Err(fault))
+            }
+            value => Ok(value),
         }
     }
 
@@ -31,14 +38,19 @@ impl Interpreter<'_, '_> {
 
     fn branch(&mut self, taken: &Expr, other: &Expr, place: &Place) -> Outcome {
         let value = self.eval(taken)?;
-        let mut other_kind = other.evident_kind(&self.here().module.shared);
-        // Only a number or bool can change to suit the other result. A type that comes from a resource
-        // is not heeded: it is unknown in a plan, and the apply must give the same value.
-        if other_kind == Kind::Any && matches!(value.kind(), Kind::Number | Kind::Bool) {
+        let shared = &self.here().module.shared;
+        // Terraform has tuples, which become sets where lists do not: `flag ? toset(names) : []`.
+        let is_tuple = taken.is_written_as_list(shared);
+        let mut other_kind = other.evident_kind(shared);
+        // A type that comes from a resource is not heeded: it is unknown in a plan, and the apply must
+        // give the same value.
+        let can_change = is_tuple || matches!(value.kind(), Kind::Number | Kind::Bool);
+        if can_change && other_kind == Kind::Any && !other.reads_a_block() {
             let seen = self.attempt(other)?.ok().filter(|other| other.marks().origins.is_empty());
             other_kind = seen.map_or(Kind::Any, |other| other.kind());
         }
         match convert::common_kind(value.kind(), other_kind) {
+            _ if is_tuple && other_kind == Kind::Set => self.tuple_to_set(&value, place),
             Some(Kind::String) if !value.is_null() && value.kind() != Kind::Any => {
                 convert::primitive(&value, Kind::String).map_err(|problem| Fault::new(place, problem))
             }
@@ -49,6 +61,16 @@ impl Interpreter<'_, '_> {
                 Err(Fault::new(place, summary).marked(value.marks()))
             }
         }
+    }
+
+    fn tuple_to_set(&mut self, tuple: &Value, place: &Place) -> Outcome {
+        let marks = self.deep_marks(tuple, place)?;
+        if tuple.contains_unknown() {
+            return Ok(convert::unknown(Kind::Set).with_marks(&marks));
+        }
+        let unified =
+            convert::unify(tuple).map_err(|problem| Fault::new(place, problem).marked(marks.clone()))?;
+        Ok(Value::set(unified.items()).with_marks(&marks))
     }
 
     /// The unknown that stands for one of two results.

@@ -68,8 +68,8 @@ pub(crate) struct Interpreter<'a, 's> {
     /// The values of [`Form::Bound`], outermost first.
     pub bound: Vec<Value>,
     pub missing: Vec<NodeId>,
-    /// Whether a fault would be caught, so that no effort need go into its message.
-    catching: bool,
+    /// Whether to skip the search for near names, because a fault would be caught or go unread.
+    pub terse: bool,
 }
 
 /// Evaluates an expression that has no references or calls.
@@ -89,15 +89,7 @@ impl<'a, 's> Interpreter<'a, 's> {
         results: &'a Results,
         module: usize,
     ) -> Self {
-        Interpreter {
-            graph,
-            budget,
-            results,
-            module,
-            bound: Vec::new(),
-            missing: Vec::new(),
-            catching: false,
-        }
+        Interpreter { graph, budget, results, module, bound: Vec::new(), missing: Vec::new(), terse: false }
     }
 
     pub fn eval(&mut self, expr: &Expr) -> Outcome {

@@ -76,7 +76,7 @@ impl<'s> Interpreter<'_, 's> {
         let mut fault =
             Fault::new(&written.place, format!("`{}` has no instance {}", state.address, show(&key, false)));
         match (&expansion.instances, key.as_str()) {
-            (Instances::Named(entries), Some(name)) if !self.catching && !key.is_secret() => {
+            (Instances::Named(entries), Some(name)) if !self.terse && !key.is_secret() => {
                 let keys = entries.iter().map(|(name, _)| &**name);
                 fault = fault.help("It has `for_each`, so one of its keys must follow its name.");
                 fault.diagnostic = fault.diagnostic.suggesting(name, keys);

@@ -33,7 +33,9 @@ fn lookup(_: &mut Call, args: &[Value]) -> Returned {
     found.ok_or_else(|| Stop::quoting(1, "there is no default, and no such key", key))
 }
 
-fn merge(_: &mut Call, args: &[Value]) -> Returned {
+fn merge(call: &mut Call, args: &[Value]) -> Returned {
+    let keys = args.iter().filter_map(Value::as_map).flat_map(Map::keys);
+    call.budget.spend_bytes(keys.map(|key| key.len()).sum())?;
     match args.iter().position(|argument| !argument.is_null() && argument.as_map().is_none()) {
         Some(position) => Err(Stop::argument(position, convert::mismatch("an object", &args[position]))),
         None => Ok(Value::map(args.iter().flat_map(entries))),

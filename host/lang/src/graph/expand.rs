@@ -98,6 +98,10 @@ fn counted(value: &Value, place: &Place) -> Outcome<Option<Instances>> {
 /// `None` if the keys are unknown.
 fn named(value: &Value, place: &Place) -> Outcome<Option<Instances>> {
     let refuse = |problem| Fault::new(place, format!("`for_each` is not valid: {problem}"));
+    // What `flag ? local.set : []` gives when the set comes from a resource.
+    if value.as_items().is_some_and(<[_]>::is_empty) && !value.is_secret() {
+        return Ok(Some(Instances::Named(Vec::new())));
+    }
     if value.is_null() || !matches!(value.kind(), Kind::Map | Kind::Set | Kind::Any) {
         let fault = refuse(convert::mismatch("an object or a set of strings", value));
         return Err(if value.kind() == Kind::List {

@@ -13,20 +13,21 @@ pub(crate) use nodes::{Expansion, Graph, Instances, Memo, ModuleInstance, Node, 
 
 use crate::BoundStack;
 use crate::eval::{Interpreter, Outcome};
-use crate::limits::Budget;
+use crate::limits::{Budget, MOST_SUGGESTIONS};
 
 /// One evaluation of a stack.
 pub(crate) struct Unfolding<'s> {
     graph: Graph<'s>,
     budget: Budget,
     purpose: Purpose,
+    failures: usize,
 }
 
 impl<'s> Unfolding<'s> {
     pub fn new(bound: &'s BoundStack, purpose: Purpose) -> Self {
         let mut graph = Graph::new(Some(&*bound.stack.loader));
         graph.instantiate(&bound.stack.root, ModulePath::root(), bound.values.clone());
-        Unfolding { graph, budget: Budget::new(bound.stack.limits), purpose }
+        Unfolding { graph, budget: Budget::new(bound.stack.limits), purpose, failures: 0 }
     }
 
     fn node(&self, node: NodeId) -> (&ModuleInstance<'s>, Task) {
@@ -47,7 +48,9 @@ impl Evaluation for Unfolding<'_> {
         }
         let Node { module, task } = self.graph.nodes[node.0 as usize];
         let mut interpreter = Interpreter::new(&mut self.graph, &mut self.budget, results, module);
+        interpreter.terse = self.failures >= MOST_SUGGESTIONS;
         let outcome = interpreter.answer(task, self.purpose);
+        self.failures += usize::from(outcome.is_err());
         let mut missing = interpreter.missing;
         if !missing.is_empty() && !self.budget.is_spent() {
             missing.sort_unstable();

@@ -24,8 +24,6 @@ use crate::{eval, syntax};
 
 const BLOCK_TYPES: [&str; 9] =
     ["resource", "data", "variable", "locals", "provider", "output", "import", "moved", "removed"];
-/// A search for a near name is slow, and nobody reads this many errors.
-const MOST_SUGGESTIONS: usize = 100;
 
 /// What a name in a module stands for.
 #[derive(Clone, Copy)]

@@ -5,8 +5,9 @@ use hcl_edit::Decorated;
 use hcl_edit::expr::{Expression, TraversalOperator};
 
 use super::expression::invalid;
-use super::{Lowerer, MOST_SUGGESTIONS, Named};
+use super::{Lowerer, Named};
 use crate::ir::{Expr, Form, Step};
+use crate::limits::MOST_SUGGESTIONS;
 use crate::module::Repeat;
 
 /// First words of a reference that are not a resource's type.

@@ -191,7 +191,7 @@ impl<'a> Scanner<'a> {
 
     fn count_directive(&mut self) {
         let mut keyword = self.text[self.at..].trim_start_matches('~').trim_start();
-        while keyword.starts_with(['#', '/']) {
+        while ["#", "//", "/*"].iter().any(|opener| keyword.starts_with(opener)) {
             keyword = keyword[comment_length(keyword)..].trim_start();
         }
         if keyword.starts_with("if") || keyword.starts_with("for") {

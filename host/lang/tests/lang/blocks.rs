@@ -68,10 +68,19 @@ fn a_declaration_has_all_that_was_written() {
 fn an_index_needs_one_instance_even_in_its_own_block() {
     let run = run(r#"resource "t_x" "a" {
         count = 3
-        next  = count.index == 2 ? null : t_x.a[count.index + 1].id
+        next  = count.index == 2 ? 0 : t_x.a[min(2, count.index + 1)].id
     }"#);
     assert_eq!(run.needs["t_x.a[0]"], ["t_x.a[1]"]);
     assert_eq!(run.declared["t_x.a[0]"].inputs.revealed_json(), r#"{"next":"t_x.a[1]"}"#);
+}
+
+#[test]
+fn for_each_can_be_switched_off_with_an_empty_list() {
+    let run = run(r#"
+        resource "t_x" "a" {}
+        locals { ids = toset([t_x.a.id]) }
+        resource "t_x" "b" { for_each = false ? local.ids : [] }"#);
+    assert_eq!((messages(&run.errors), run.declared.len()), (String::new(), 1));
 }
 
 #[test]
