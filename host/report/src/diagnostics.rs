@@ -47,14 +47,13 @@ fn groups(diagnostic: &Diagnostic) -> Vec<Group<'static>> {
     };
     let address = diagnostic.address.as_ref().map(|address| format!("{address}: ")).unwrap_or_default();
     let title = level.primary_title(message(&(address + &diagnostic.summary)));
-    let mut groups = vec![title.elements(diagnostic.place.as_ref().map(snippet))];
+    let (mut groups, mut last) = (Vec::new(), title.elements(diagnostic.place.iter().map(snippet)));
     // A group each, because a second file within one group is introduced by a line that starts `:::`.
     for (place, label) in diagnostic.related.iter().take(MOST_RELATED) {
-        groups.push(Level::NOTE.secondary_title(message(label)).element(snippet(place)));
+        let next = Level::NOTE.secondary_title(message(label)).element(snippet(place));
+        groups.push(std::mem::replace(&mut last, next));
     }
-    groups.extend(
-        diagnostic.help.iter().map(|help| Group::with_title(Level::HELP.secondary_title(message(help)))),
-    );
+    groups.push(last.elements(diagnostic.help.iter().map(|help| Level::HELP.message(message(help)))));
     groups
 }
 
@@ -83,16 +82,12 @@ fn snippet(place: &Place) -> Snippet<'static, Annotation<'static>> {
     let moved = |offset: usize| offset - from + before.len();
     let (source, span) = escape_source(&[before, &text[from..to], after].concat(), moved(start)..moved(end));
     let (line, column) = place.file.position(start);
-    let snippet = Snippet::source(source).line_start(line).fold(true);
+    // The renderer counts columns in the text that it is given, which may no longer be the file's.
+    let is_shifted = from > line_start || span.start != start - line_start;
+    let mark =
+        AnnotationKind::Primary.span(span).label(is_shifted.then(|| format!("column {column} in the file")));
     let name = escape_start(&place.file.name, LONGEST_MESSAGE_LINE);
-    if span.start == start - line_start && before.is_empty() {
-        snippet.path(name).annotation(AnnotationKind::Primary.span(span))
-    } else {
-        // The renderer counts columns in the text that it is given, which is no longer the file's.
-        snippet
-            .path(name)
-            .annotation(AnnotationKind::Primary.span(span).label(format!("column {column} in the file")))
-    }
+    Snippet::source(source).path(name).line_start(line).annotation(mark)
 }
 
 /// The escaped lines, and where `span` lies in them.

@@ -1,6 +1,7 @@
 //! The one thread that writes a state. Whatever queues up during a commit shares the next.
 
 use std::sync::{Arc, mpsc};
+use std::time::{Duration, Instant};
 
 use cofferdam_model::{Diagnostic, Durable, Entry, Store};
 use tokio::sync::oneshot;
@@ -9,6 +10,9 @@ use crate::format::{Checksum, Encoder, Log, Sealer};
 
 /// A commit takes no more appends past this size, so that a long queue is not all in memory twice.
 const FULL_FRAME_BYTES: usize = 4 << 20;
+
+/// The longest that a commit waits for callers to return, however slow the last one was.
+const LONGEST_LINGER: Duration = Duration::from_millis(5);
 
 /// Where frames are kept. Each write is atomic and durable on return, and is refused unless the stored
 /// checksum is `expected`, so that a writer that has lost its lock changes nothing.
@@ -27,7 +31,8 @@ pub(crate) trait Backend: Send + 'static {
 type Reply = oneshot::Sender<Result<(), Diagnostic>>;
 
 enum Request {
-    Append(Vec<Entry>, Reply),
+    /// With the time at which it was queued.
+    Append(Vec<Entry>, Reply, Instant),
     Close(Reply),
 }
 
@@ -41,7 +46,8 @@ impl Journal {
     pub(crate) fn start(encoder: Encoder, backend: impl Backend) -> Result<Arc<Journal>, Diagnostic> {
         let (queue, requests) = mpsc::channel();
         let sealer = encoder.sealer.clone();
-        let writer = Writer { encoder, backend, failure: None, has_written: false };
+        let linger = Linger::after(Duration::ZERO, 0);
+        let writer = Writer { encoder, backend, failure: None, has_written: false, linger };
         (std::thread::Builder::new().name("journal".into()).spawn(move || writer.serve(&requests)))
             .map_err(|error| Diagnostic::error(format!("cannot start the state's writer: {error}")))?;
         Ok(Arc::new(Journal { queue, sealer }))
@@ -65,7 +71,7 @@ impl Journal {
 
 impl Store for Journal {
     fn append(&self, entries: Vec<Entry>) -> Durable {
-        self.request(|reply| Request::Append(entries, reply))
+        self.request(|reply| Request::Append(entries, reply, Instant::now()))
     }
 
     fn prepare_sealing(&self) -> Result<(), Diagnostic> {
@@ -78,6 +84,33 @@ struct Writer<B> {
     backend: B,
     failure: Option<Diagnostic>,
     has_written: bool,
+    linger: Linger,
+}
+
+/// The callers that a commit has just released are usually back at once. Without a short wait for them,
+/// callers settle into two groups that take turns, and twice the commits are needed.
+struct Linger {
+    callers: usize,
+    since: Instant,
+    until: Instant,
+}
+
+impl Linger {
+    fn after(commit: Duration, callers: usize) -> Self {
+        let since = Instant::now();
+        Linger { callers, since, until: since + (commit / 2).min(LONGEST_LINGER) }
+    }
+
+    fn count(&mut self, queued: Instant) {
+        self.callers = self.callers.saturating_sub(usize::from(queued >= self.since));
+    }
+
+    fn next(&self, requests: &mpsc::Receiver<Request>) -> Option<Request> {
+        if self.callers == 0 {
+            return requests.try_recv().ok();
+        }
+        requests.recv_timeout(self.until.saturating_duration_since(Instant::now())).ok()
+    }
 }
 
 impl<B: Backend> Writer<B> {
@@ -85,12 +118,15 @@ impl<B: Backend> Writer<B> {
         let mut waiting = Vec::new();
         let closer = loop {
             let has_room = self.encoder.pending_bytes() < FULL_FRAME_BYTES;
-            let request = has_room.then(|| requests.try_recv().ok()).flatten().or_else(|| {
+            let request = has_room.then(|| self.linger.next(requests)).flatten().or_else(|| {
                 self.commit(&mut waiting);
                 requests.recv().ok()
             });
             match request {
-                Some(Request::Append(entries, reply)) => self.accept(&entries, reply, &mut waiting),
+                Some(Request::Append(entries, reply, queued)) => {
+                    self.linger.count(queued);
+                    self.accept(&entries, reply, &mut waiting);
+                }
                 Some(Request::Close(reply)) => break Some(reply),
                 None => break None,
             }
@@ -114,12 +150,15 @@ impl<B: Backend> Writer<B> {
     }
 
     fn commit(&mut self, waiting: &mut Vec<Reply>) {
+        let started = Instant::now();
         if let Some(frame) = self.encoder.take_frame() {
             let checksum = &mut self.encoder.ledger.checksum;
             self.failure = self.backend.append(*checksum, &frame).err();
             *checksum = checksum.then(&frame);
             self.has_written = true;
         }
+        let released = waiting.iter().filter(|reply| !reply.is_closed()).count();
+        self.linger = Linger::after(started.elapsed(), released);
         for reply in waiting.drain(..) {
             drop(reply.send(self.failure.clone().map_or(Ok(()), Err)));
         }

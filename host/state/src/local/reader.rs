@@ -1,6 +1,7 @@
 //! Reads a database without creating or changing any file, while another process may be writing it.
 
 use std::path::Path;
+use std::sync::RwLock;
 use std::time::{Duration, SystemTime};
 use std::{fs, io};
 
@@ -19,6 +20,10 @@ const ATTEMPTS: u32 = 8;
 
 /// The size of SQLite's smallest page. Every database is a whole number of them.
 const SMALLEST_PAGE: u64 = 512;
+
+/// A process maps each log's index once, in the mode of the first connection to ask. So a writer must not
+/// connect while a reader in the same process has it read-only.
+pub(super) static WAL_INDEX: RwLock<()> = RwLock::new(());
 
 /// What can be told about the files without opening them. Closing a descriptor of our own would drop the
 /// locks that SQLite holds for a journal in this process.
@@ -80,6 +85,7 @@ fn read_once(path: &Path, files: &Files) -> Result<Option<Log>, Unreadable> {
         format!("file:{}?{mode}", percent_encode(path.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC));
     let flags =
         OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+    let _reading = WAL_INDEX.read().expect("no holder panics");
     let connection = Connection::open_with_flags(uri, flags).map_err(|error| classify(path, error))?;
     read_log(&connection, path).map(Some)
 }

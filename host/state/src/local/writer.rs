@@ -7,7 +7,7 @@ use cofferdam_model::Diagnostic;
 use rusqlite::{Connection, OpenFlags, TransactionBehavior};
 
 use super::lock::LockFile;
-use super::reader::{BUSY_TIMEOUT, read_log};
+use super::reader::{BUSY_TIMEOUT, WAL_INDEX, read_log};
 use super::{APPLICATION_ID, LocalState};
 use crate::disk::{self, cannot};
 use crate::format::{Checksum, Log, VERSION};
@@ -67,12 +67,15 @@ impl Database {
         let connection = match self.connection.take() {
             Some(connection) => connection,
             None => {
+                let _connecting = WAL_INDEX.write().expect("no holder panics");
                 let connection = Connection::open_with_flags(self.local.database(), FLAGS)?;
                 connection.busy_timeout(BUSY_TIMEOUT)?;
                 connection.execute_batch(
                     "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON;
                      PRAGMA temp_store = MEMORY;",
                 )?;
+                // The first read maps the index.
+                connection.query_row("SELECT checksum FROM head", [], |_| Ok(()))?;
                 connection
             }
         };
