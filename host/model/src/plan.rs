@@ -34,6 +34,8 @@ pub struct Request {
     pub replace: Vec<Scope>,
     /// Ask no provider to read; compare with the records alone.
     pub offline: bool,
+    /// The plan will never be applied, so a missing write grant is only a warning.
+    pub speculative: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -74,10 +76,33 @@ pub struct Step {
     pub after: Option<Foretold>,
     /// The inputs that force a replacement.
     pub replace_paths: Vec<Path>,
-    /// Generations that must be deleted before this one is: its condemned dependents.
-    pub delete_after: Vec<InstanceId>,
-    /// An old generation that holds the name which this step needs, and so is deleted first.
-    pub displaces: Option<InstanceId>,
+    /// Whether it is built on something that is replaced delete-first, and so is deleted before that.
+    pub condemned: bool,
+}
+
+impl Step {
+    pub fn new(address: InstanceAddr, provider: Arc<ProviderSpec>, action: Action) -> Self {
+        Step {
+            address,
+            previous_address: None,
+            provider,
+            action,
+            reason: None,
+            id: None,
+            new_id: None,
+            retired: false,
+            takeover: None,
+            drifted_from: None,
+            before: None,
+            after: None,
+            replace_paths: Vec::new(),
+            condemned: false,
+        }
+    }
+
+    pub fn deletes_first(&self) -> bool {
+        self.action == Action::Replace(ReplaceOrder::DeleteFirst)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -118,6 +143,8 @@ pub enum Reason {
     DependencyReplaced,
     /// An earlier write to it did not finish.
     Unfinished,
+    /// An old generation that was never deleted is what the stack wants again.
+    Reinstated,
     NotInStack,
     /// `retain` keeps the object. On a replacement, it keeps the old one.
     Retained,
@@ -230,6 +257,24 @@ impl Plan {
         self.steps.iter().any(acts)
             || self.outputs.iter().any(OutputChange::is_change)
             || self.recoveries.iter().any(|recovery| matches!(recovery.finding, Finding::Landed(_)))
+    }
+
+    /// Every value but the providers' settings, which steps share.
+    pub fn values_mut(&mut self) -> impl Iterator<Item = &mut Value> {
+        let steps = self.steps.iter_mut().flat_map(|step| {
+            let import = if let Some(Takeover::Import(id)) = &mut step.takeover { Some(id) } else { None };
+            (step.before.iter_mut().flat_map(ObjectState::values_mut))
+                .chain(step.after.iter_mut().flat_map(|after| [&mut after.inputs, &mut after.outputs]))
+                .chain(&mut step.drifted_from)
+                .chain(import)
+        });
+        let landed = self.recoveries.iter_mut().filter_map(|recovery| match &mut recovery.finding {
+            Finding::Landed(state) => Some(state.values_mut()),
+            _ => None,
+        });
+        let outputs =
+            self.outputs.iter_mut().flat_map(|output| output.before.iter_mut().chain(&mut output.after));
+        steps.chain(landed.flatten()).chain(outputs).chain([&mut self.variables])
     }
 
     /// Whether nothing is left for a later round.

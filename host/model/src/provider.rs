@@ -142,6 +142,11 @@ impl ObjectState {
     pub fn values(&self) -> impl Iterator<Item = &Value> {
         [&self.inputs, &self.object.identity, &self.object.outputs].into_iter().chain(&self.object.notes)
     }
+
+    pub fn values_mut(&mut self) -> impl Iterator<Item = &mut Value> {
+        let Object { identity, outputs, notes } = &mut self.object;
+        [&mut self.inputs, identity, outputs].into_iter().chain(notes)
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -157,6 +162,12 @@ pub enum Presence {
     Found(Box<Found>),
     /// Cannot be looked up from inputs alone.
     Undiscoverable,
+}
+
+impl Presence {
+    pub fn found(self) -> Option<Box<Found>> {
+        if let Presence::Found(found) = self { Some(found) } else { None }
+    }
 }
 
 #[derive(Clone, Debug)]

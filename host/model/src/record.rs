@@ -98,6 +98,12 @@ impl Record {
         Record { header, status, identity, contents: Guarded::Open(contents) }
     }
 
+    /// Equal for two records exactly when they hold the same object. `None` if that is sealed.
+    pub fn identity_key(&self) -> Option<(ProviderSource, Value)> {
+        let open = self.contents.open().map(|contents| contents.state.object.identity.clone());
+        Some((self.header.provider.source.clone(), open.or(self.identity.clone().map(Value::from))?))
+    }
+
     pub fn is_retired(&self) -> bool {
         matches!(self.status, Status::Retired(_))
     }
@@ -114,6 +120,14 @@ pub struct Intent {
     pub contents: Guarded<Intended>,
 }
 
+impl Intent {
+    /// Whether the object of this create, once found, becomes the current generation. If another has
+    /// been made in the meantime, it is an old generation from the start.
+    pub fn supersedes(&self, current: Option<InstanceId>) -> bool {
+        current.is_none() || self.operation == Operation::Create { replaces: current }
+    }
+}
+
 /// An intent's values.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Intended {
@@ -126,7 +140,10 @@ pub struct Intended {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Operation {
-    Create,
+    /// Names the generation that the new one takes over from, if that still exists.
+    Create {
+        replaces: Option<InstanceId>,
+    },
     Update,
     Delete,
 }

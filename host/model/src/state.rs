@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::pin::Pin;
 use std::sync::Arc;
 
-use crate::{Diagnostic, Guarded, InstanceId, Intent, Record, StateId, Value};
+use crate::{Diagnostic, Guarded, InstanceId, Intent, Operation, Record, StateId, Status, Value};
 
 /// Everything that the journal adds up to.
 #[derive(Clone, Debug, PartialEq)]
@@ -47,6 +47,12 @@ impl State {
             released: BTreeSet::new(),
             outputs: BTreeMap::new(),
         }
+    }
+
+    /// Whether a create or an update of this generation began and is not known to have finished.
+    pub fn is_unfinished(&self, id: InstanceId) -> bool {
+        self.records.get(&id).is_some_and(|record| record.status == Status::HalfMade)
+            || self.intents.get(&id).is_some_and(|intent| intent.operation != Operation::Delete)
     }
 
     pub fn apply(&mut self, entry: Entry) {

@@ -1,0 +1,249 @@
+//! Plans the end of records that the stack no longer wants: orphans and old generations.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use cofferdam_model::{
+    Action, BlockAddr, Diagnostic, Diagnostics, Event, Failure, InstanceAddr, InstanceId, Key, ModuleStep,
+    ProviderSource, ProviderSpec, Reason, Record, Removal, Scope, Step, StoredOptions, Value,
+};
+use foldhash::HashSet;
+
+use super::{Draft, Planner};
+use crate::graph::Graph;
+
+impl Draft {
+    pub fn planned_ids(&self) -> HashSet<InstanceId> {
+        self.steps.iter().flat_map(|step| step.id.into_iter().chain(step.new_id)).collect()
+    }
+
+    fn options_of(&self, record: &Record) -> StoredOptions {
+        let declared = self.options.get(&record.header.address).filter(|_| !record.is_retired());
+        *declared.unwrap_or(&record.header.options)
+    }
+}
+
+fn is_within(scopes: &HashSet<Scope>, address: &InstanceAddr) -> bool {
+    !scopes.is_empty() && Scope::around(address).iter().any(|scope| scopes.contains(scope))
+}
+
+impl Planner {
+    fn is_in_reach(&self, address: &InstanceAddr, draft: &Draft) -> bool {
+        self.is_targeted(address) && !self.is_excluded(address) && !is_within(&draft.shielded, address)
+    }
+
+    /// Looks for the objects of cut-off creates whose address the walk did not come to.
+    pub(super) async fn see_stray_creates(&self, draft: &Draft) -> Result<(), Diagnostics> {
+        let state = &self.survey.state;
+        let creates = state.intents.iter().filter(|(id, _)| !state.records.contains_key(id));
+        let stray = creates.filter(|(id, intent)| {
+            self.survey.already_seen(**id).is_none() && self.is_in_reach(&intent.header.address, draft)
+        });
+        let see = |id| async move {
+            match self.client_for(id, &draft.providers).await? {
+                Some(client) => self.see(id, &client).await.map(drop),
+                None => Ok(()),
+            }
+        };
+        self.for_each(stray.map(|(id, _)| *id).collect(), see).await.map(drop)
+    }
+
+    pub(super) async fn plan_leftovers(
+        &self,
+        draft: &mut Draft,
+        condemned: &BTreeSet<InstanceId>,
+        removals: &[Removal],
+    ) -> Result<(), Diagnostics> {
+        let planned = draft.planned_ids();
+        let mut leftovers = self.survey.records();
+        leftovers.retain(|record| !planned.contains(&record.header.id));
+        let out_of_reach = |record: &&Arc<Record>| !self.is_in_reach(&record.header.address, draft);
+        let stranded =
+            leftovers.iter().filter(|record| condemned.contains(&record.header.id)).filter(out_of_reach);
+        let errors: Diagnostics = stranded.map(|record| stranded_error(&record.header.address)).collect();
+        if !errors.is_empty() {
+            return Err(errors);
+        }
+        // What is deferred may yet turn out to want a leftover, or still to use it.
+        leftovers.retain(|record| {
+            condemned.contains(&record.header.id) || (draft.deferred.is_empty() && !out_of_reach(&record))
+        });
+        self.plan_ends(draft, leftovers, removals).await?;
+        let deferred: HashSet<Scope> = draft.deferred.iter().map(|deferred| deferred.scope.clone()).collect();
+        for step in draft.steps.iter_mut().filter(|step| step.action == Action::Delete && !step.retired) {
+            step.reason = Some(if is_within(&deferred, &step.address) {
+                Reason::DependencyReplaced
+            } else {
+                Reason::NotInStack
+            });
+        }
+        self.refuse_double_takeovers(draft)
+    }
+
+    /// Adds a step that deletes or forgets each record, unless one that stays still depends on it.
+    pub(super) async fn plan_ends(
+        &self,
+        draft: &mut Draft,
+        mut ending: Vec<Arc<Record>>,
+        removals: &[Removal],
+    ) -> Result<(), Diagnostics> {
+        if ending.is_empty() {
+            return Ok(());
+        }
+        self.spare_those_in_use(draft, &mut ending);
+        let ending: BTreeMap<_, _> = ending.into_iter().map(|record| (record.header.id, record)).collect();
+        let declared: HashSet<_> = draft.steps.iter().map(|step| &step.address).collect();
+        let held = self.held_identities(draft, |id| !ending.contains_key(&id));
+        let (view, ending, declared, held) = (&*draft, &ending, &declared, &held);
+        let plan_end = |id| async move {
+            let record = &ending[&id];
+            let held = record.identity_key().is_some_and(|key| held.contains(&key));
+            let reason =
+                if held { Some(Reason::HeldElsewhere) } else { self.reason_to_keep(record, view, removals) };
+            let step = self.plan_end(record, reason, view, removals).await?;
+            Ok(Step { retired: record.is_retired() || declared.contains(&step.address), ..step })
+        };
+        let steps = self.for_each(ending.keys().copied().collect(), plan_end).await?;
+        draft.steps.extend(steps);
+        Ok(())
+    }
+
+    async fn plan_end(
+        &self,
+        record: &Record,
+        keep: Option<Reason>,
+        draft: &Draft,
+        removals: &[Removal],
+    ) -> Result<Step, Failure> {
+        let header = &record.header;
+        let client = self.client_for(header.id, &draft.providers).await?;
+        let spec = client.as_ref().map(|client| client.spec.clone()).unwrap_or_else(|| {
+            let (address, source) = (header.provider.address.clone(), header.provider.source.clone());
+            Arc::new(ProviderSpec { address, source, settings: Value::empty_map() })
+        });
+        let previous_address = self.survey.previous_address(header.id, &header.address);
+        let mut step = Step {
+            id: Some(header.id),
+            previous_address,
+            ..Step::new(header.address.clone(), spec, Action::Delete)
+        };
+        // Forgetting asks nothing of the server, so that it works when the server is gone.
+        if keep.is_some() {
+            let before = record.contents.open().map(|contents| contents.state.clone());
+            return Ok(Step { action: Action::Forget, reason: keep, before, ..step });
+        }
+        if let Some(client) = client.filter(|_| record.contents.open().is_some()) {
+            let seen = self.see(header.id, &client).await?;
+            (step.before, step.drifted_from) = (seen.now.clone(), seen.drifted_from.clone());
+            let Some(now) = &seen.now else { return Ok(Step { action: Action::Forget, ..step }) };
+            let subject = self.subject(&header.address, header.id);
+            self.require_grants(&client, &subject, &client.provider.foresee_delete(&subject, now).await?)?;
+        }
+        if draft.options_of(record).prevent_destroy {
+            let removal =
+                removal_of(&header.address, removals).map(|_| "the `removed` block's `destroy` to false");
+            return Err(Failure::rejected("it would be deleted, but `prevent_destroy` protects it").with_help(format!(
+                "To delete it, first apply its block with `prevent_destroy = false`. To stop managing it, set {}.",
+                removal.unwrap_or("`destroy = false` in the `lifecycle` of a `removed` block")
+            )));
+        }
+        Ok(step)
+    }
+
+    /// Why the object of a record that ends is to be left in place, if it is.
+    pub(super) fn reason_to_keep(
+        &self,
+        record: &Record,
+        draft: &Draft,
+        removals: &[Removal],
+    ) -> Option<Reason> {
+        let removal = removal_of(&record.header.address, removals).filter(|_| !record.is_retired());
+        match removal {
+            Some(removal) if !removal.destroy => Some(Reason::Removed),
+            _ => draft.options_of(record).retain.then_some(Reason::Retained),
+        }
+    }
+
+    /// The objects that records which stay, or takeovers, hold.
+    fn held_identities(
+        &self,
+        draft: &Draft,
+        stays: impl Fn(InstanceId) -> bool,
+    ) -> BTreeSet<(ProviderSource, Value)> {
+        let planned = draft.planned_ids();
+        let unplanned =
+            self.survey.state.records.values().filter(|record| !planned.contains(&record.header.id));
+        let unplanned = unplanned.filter(|record| !record.is_retired() && stays(record.header.id));
+        let kept = draft.steps.iter().filter(|step| !matches!(step.action, Action::Replace(_)));
+        let kept = kept.filter_map(|step| {
+            Some((step.provider.source.clone(), step.before.as_ref()?.object.identity.clone()))
+        });
+        unplanned.filter_map(|record| record.identity_key()).chain(kept).collect()
+    }
+
+    /// A partial plan leaves records as they are, and so must leave what they depend on.
+    fn spare_those_in_use(&self, draft: &Draft, ending: &mut Vec<Arc<Record>>) {
+        if !self.is_partial() && draft.shielded.is_empty() {
+            return;
+        }
+        let planned = draft.planned_ids();
+        let ends: HashSet<_> = ending.iter().map(|record| record.header.id).collect();
+        let graph = Graph::new(self.survey.records(), |record| !planned.contains(&record.header.id));
+        let staying = (0..graph.records.len()).filter(|node| {
+            let id = graph.records[*node].header.id;
+            !ends.contains(&id) && !planned.contains(&id)
+        });
+        let in_use = graph.with_dependencies(staying);
+        ending.retain(|record| {
+            let spared = graph.node(record.header.id).is_some_and(|node| in_use[node]);
+            if spared {
+                let warning = Diagnostic::warning(
+                    "it is not deleted yet, because something outside this plan depends on it",
+                );
+                self.engine.context.events.emit(Event::Notice(warning.about(&record.header.address)));
+            }
+            !spared
+        });
+    }
+
+    /// Two addresses that manage one object would undo each other's changes for ever.
+    fn refuse_double_takeovers(&self, draft: &Draft) -> Result<(), Diagnostics> {
+        if draft.steps.iter().all(|step| step.takeover.is_none()) {
+            return Ok(());
+        }
+        let (mut holders, mut errors) = (BTreeMap::new(), Vec::new());
+        for step in draft.steps.iter().filter(|step| step.after.is_some()) {
+            let Some(before) = &step.before else { continue };
+            let other: Option<&Step> = holders.insert((&step.provider.source, &before.object.identity), step);
+            if let Some(other) = other.filter(|other| other.takeover.is_some() || step.takeover.is_some()) {
+                let error = Diagnostic::error(format!(
+                    "{} and {} would manage the same object",
+                    other.address, step.address
+                ));
+                errors.push(error.with_help("Remove one of the two from the stack."));
+            }
+        }
+        if errors.is_empty() { Ok(()) } else { Err(errors) }
+    }
+}
+
+/// The `removed` block that covers an address, whatever its keys.
+fn removal_of<'a>(address: &InstanceAddr, removals: &'a [Removal]) -> Option<&'a Removal> {
+    let steps = address.block.module.steps();
+    removals.iter().find(|removal| {
+        let Some((outer, inner)) = steps.split_at_checked(removal.within.len()) else { return false };
+        let module =
+            inner.iter().map(|step| ModuleStep { name: step.name.clone(), key: Key::Single }).collect();
+        let block = BlockAddr { module, ..(*address.block).clone() };
+        outer.iter().map(|step| &step.name).eq(&removal.within)
+            && removal.from.covers(&Scope::Block(Arc::new(block)))
+    })
+}
+
+fn stranded_error(address: &InstanceAddr) -> Diagnostic {
+    Diagnostic::error(
+        "it is built on something that is deleted before it is replaced, but is not part of this plan",
+    )
+    .about(address)
+    .with_help(format!("It must be replaced too. Add `--target '{address}'`, or plan the whole stack."))
+}

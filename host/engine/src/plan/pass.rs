@@ -1,0 +1,211 @@
+//! One walk of the stack that plans each instance as it is declared.
+
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex};
+
+use cofferdam_model::{
+    Action, BlockAddr, Declaration, DeferReason, Deferred, Diagnostic, Diagnostics, Evaluator, Event,
+    FailureKind, Fate, Foretold, InstanceAddr, InstanceId, Mode, Path, ProviderSpec, Purpose, Reason, Scope,
+    Step, Value,
+};
+use foldhash::{HashMap, HashSet};
+
+use super::decide::{Decided, Decision};
+use super::{Draft, Planner};
+use crate::client::Client;
+use crate::engine::{Failures, Outcome, locked};
+use crate::instance;
+use crate::walk::{Selection, Visitor};
+
+pub(super) struct Pass {
+    pub planner: Arc<Planner>,
+    /// Generations that an earlier pass found must be replaced, delete-first.
+    pub condemned: BTreeSet<InstanceId>,
+    progress: Mutex<Progress>,
+}
+
+#[derive(Default)]
+struct Progress {
+    draft: Draft,
+    /// The steps that update or replace, for `replace_triggered_by`.
+    changed: HashMap<InstanceAddr, usize>,
+    changed_blocks: HashSet<Arc<BlockAddr>>,
+}
+
+impl Planner {
+    pub(super) async fn draft_changes(
+        self: &Arc<Self>,
+        evaluator: &dyn Evaluator,
+    ) -> Result<Draft, Diagnostics> {
+        let mut condemned = BTreeSet::new();
+        loop {
+            let mut draft = self.pass(evaluator, condemned.clone()).await?;
+            self.see_stray_creates(&draft).await?;
+            let found = self.condemn(&draft, evaluator.removals()).await?;
+            // A condemned instance gets new outputs, so what refers to it must be planned again.
+            let is_stale =
+                |step: &Step| !step.deletes_first() && step.id.is_some_and(|id| found.contains(&id));
+            if draft.steps.iter().any(is_stale) && !found.is_subset(&condemned) {
+                condemned.extend(found);
+                continue;
+            }
+            self.plan_leftovers(&mut draft, &found, evaluator.removals()).await?;
+            draft
+                .steps
+                .iter_mut()
+                .for_each(|step| step.condemned = step.id.is_some_and(|id| found.contains(&id)));
+            self.warn_of_idle_requests(&draft);
+            return Ok(draft);
+        }
+    }
+
+    async fn pass(
+        self: &Arc<Self>,
+        evaluator: &dyn Evaluator,
+        condemned: BTreeSet<InstanceId>,
+    ) -> Result<Draft, Diagnostics> {
+        let pass = Arc::new(Pass { planner: self.clone(), condemned, progress: Mutex::default() });
+        let selection = Selection::Requested(&self.request);
+        let mut walked = self.engine.walk(evaluator.start(Purpose::Run), selection, pass.clone()).await;
+        let diagnostics = walked.take_diagnostics();
+        if !diagnostics.is_empty() {
+            return Err(diagnostics);
+        }
+        let mut draft = std::mem::take(&mut locked(&pass.progress).draft);
+        for (scope, fate) in walked.unlisted {
+            if fate.has(Fate::FAILED | Fate::EXCLUDED) {
+                draft.shielded.insert(scope);
+            } else {
+                let waits = fate.has(Fate::DEFERRED);
+                let reason =
+                    if waits { DeferReason::DeferredPrereq } else { DeferReason::InstanceCountUnknown };
+                draft.deferred.push(Deferred { scope, reason });
+            }
+        }
+        draft.shielded.extend(walked.passed_over.iter().map(Scope::of));
+        Ok(Draft { providers: walked.providers, outputs: Some(walked.outputs), ..draft })
+    }
+
+    /// A misspelt address would otherwise look like a plan with nothing to do.
+    pub(super) fn warn_of_idle_requests(&self, draft: &Draft) {
+        let request = &self.request;
+        for (flag, scopes) in [("--target", &request.targets), ("--replace", &request.replace)] {
+            for scope in scopes {
+                let planned = draft.steps.iter().any(|step| scope.contains(&step.address));
+                if !planned && !draft.deferred.iter().any(|deferred| deferred.scope.overlaps(scope)) {
+                    let warning = Diagnostic::warning(format!("`{flag} {scope}` matches nothing"))
+                        .with_help("`cofferdam state list` shows the addresses.");
+                    self.engine.context.events.emit(Event::Notice(warning));
+                }
+            }
+        }
+    }
+}
+
+impl Visitor for Pass {
+    type Provider = Option<Arc<Client>>;
+
+    async fn configure(self: Arc<Self>, spec: ProviderSpec) -> Outcome<Self::Provider> {
+        let client = self.planner.engine.connect_if_known(&spec).await?;
+        client.iter().for_each(|client| self.planner.prefetch(client));
+        Ok(client)
+    }
+
+    async fn visit(self: Arc<Self>, declaration: &Declaration, client: Self::Provider) -> Outcome<Value> {
+        let address = &declaration.address;
+        let client = match client {
+            _ if instance::fate(declaration).has(Fate::DEFERRED) => {
+                return Ok(self.defer(address, DeferReason::DeferredPrereq));
+            }
+            None => return Ok(self.defer(address, DeferReason::ProviderConfigUnknown)),
+            Some(client) => client,
+        };
+        let decided = match address.block.mode {
+            Mode::Managed => Decision { pass: &self, declaration, client: &client }.decide().await,
+            Mode::Data => self.planner.plan_data(declaration, &client).await.map(Decided::from),
+        };
+        match decided {
+            Ok(Decided { step, attributes }) => {
+                let changes = !matches!(step.action, Action::Same | Action::Save | Action::NotCompared);
+                self.keep(declaration, step);
+                Ok(instance::reference(
+                    declaration,
+                    attributes,
+                    if changes { Fate::PENDING } else { Fate::SETTLED },
+                ))
+            }
+            Err(Failures(failures)) => match failures.first().map(|failure| failure.kind) {
+                Some(FailureKind::AbsentPrereq) => Ok(self.defer(address, DeferReason::AbsentPrereq)),
+                Some(FailureKind::UnknownInput) => {
+                    Ok(self.defer(address, DeferReason::ResourceConfigUnknown))
+                }
+                _ => Err(Failures(failures)),
+            },
+        }
+    }
+}
+
+impl Pass {
+    fn defer(&self, address: &InstanceAddr, reason: DeferReason) -> Value {
+        locked(&self.progress).draft.deferred.push(Deferred { scope: Scope::of(address), reason });
+        Value::fated(Fate::DEFERRED)
+    }
+
+    fn keep(&self, declaration: &Declaration, step: Step) {
+        let progress = &mut *locked(&self.progress);
+        let recreates = step.action == Action::Create && step.id.is_some();
+        if recreates || matches!(step.action, Action::Update | Action::Replace(_)) {
+            progress.changed.insert(step.address.clone(), progress.draft.steps.len());
+            progress.changed_blocks.insert(step.address.block.clone());
+        }
+        if self.planner.survey.generations(&step.address).len() > 1 {
+            progress
+                .draft
+                .options
+                .insert(step.address.clone(), instance::stored_options(&declaration.options));
+        }
+        progress.draft.steps.push(step);
+    }
+
+    /// Whether something in `replace_triggered_by` is going to change.
+    pub fn is_triggered(&self, triggers: &[(Scope, Option<Path>)]) -> bool {
+        let progress = locked(&self.progress);
+        triggers.iter().any(|(scope, path)| {
+            let address = match (scope, path) {
+                (Scope::Block(block), None) => return progress.changed_blocks.contains(block),
+                (Scope::Block(block), Some(_)) => {
+                    InstanceAddr { block: block.clone(), key: Default::default() }
+                }
+                (Scope::Instance(address), _) => address.clone(),
+                (Scope::Module(_), _) => return false,
+            };
+            progress.changed.get(&address).map(|index| &progress.draft.steps[*index]).is_some_and(|step| {
+                path.as_ref().is_none_or(|path| {
+                    let before = step.before.as_ref().and_then(|before| before.attributes().at_path(path));
+                    before != step.after.as_ref().and_then(|after| after.attributes().at_path(path))
+                })
+            })
+        })
+    }
+}
+
+impl Planner {
+    /// Reads a data source now, unless the answer could still change.
+    pub(super) async fn plan_data(&self, declaration: &Declaration, client: &Client) -> Outcome<Step> {
+        let address = &declaration.address;
+        let inputs = client.conform(address, &declaration.inputs).await?;
+        let reason = if inputs.contains_unknown() {
+            Some(Reason::ArgumentsUnknown)
+        } else if instance::fate(declaration).has(Fate::PENDING) {
+            Some(Reason::DependencyPending)
+        } else {
+            self.request.offline.then_some(Reason::Offline)
+        };
+        let (action, outputs) = match reason {
+            Some(_) => (Action::Read, client.schema(address).await?.outputs.unknown()),
+            None => (Action::Same, client.invoke(address, &inputs).await?),
+        };
+        let step = Step::new(address.clone(), client.spec.clone(), action);
+        Ok(Step { reason, after: Some(Foretold { inputs, outputs }), ..step })
+    }
+}
