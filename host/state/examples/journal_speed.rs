@@ -31,7 +31,12 @@ fn create(number: usize) -> [Vec<Entry>; 2] {
         json(&format!(r#"{{"id": "{number}", "response": {{"name": "item-{number}", "size": 3}}}}"#));
     let contents =
         Guarded::Open(Intended { settings: settings.clone(), schema_version: 1, inputs: inputs.clone() });
-    let intent = Intent { header: header.clone(), operation: Operation::Create, expires: 0, contents };
+    let intent = Intent {
+        header: header.clone(),
+        operation: Operation::Create { replaces: None },
+        expires: 0,
+        contents,
+    };
     let object = Object { identity: format!("/items/{number}").into(), outputs, notes: None };
     let state = ObjectState { schema_version: 1, inputs, object };
     let (id, record) = (header.id, Record::new(header, Status::Complete, Contents { settings, state }));

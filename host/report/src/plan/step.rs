@@ -28,8 +28,8 @@ pub(super) fn change(lines: &mut Lines, step: &Step, mode: PlanMode) {
     {
         remark(wording::reason(reason));
     }
-    if step.displaces.is_some() {
-        remark("an old generation holds its name, and is destroyed first");
+    if step.condemned && step.reason != Some(Reason::DependencyReplaced) {
+        remark("destroyed early, because something it is built on is destroyed and replaced");
     }
     let before = step.before.as_ref().map(|state| (&state.inputs, &state.object.outputs));
     let after = step.after.as_ref().map(|foretold| (&foretold.inputs, &foretold.outputs));

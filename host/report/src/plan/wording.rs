@@ -37,6 +37,7 @@ pub(super) fn reason(reason: Reason) -> &'static str {
         Reason::Triggered => "because something in its replace_triggered_by changes",
         Reason::DependencyReplaced => "because something it is built on is destroyed and replaced",
         Reason::Unfinished => "because an earlier write to it did not finish",
+        Reason::Reinstated => "an old generation that was never destroyed is put back in use",
         Reason::NotInStack => "because it is no longer in the stack",
         Reason::Retained => "retain keeps the existing object",
         Reason::Removed => "a removed block keeps the object",

@@ -31,22 +31,11 @@ pub fn step(address: &str, action: Action, before: &str, after: &str) -> Step {
     let (name, source) = ("rest".parse().unwrap(), "builtin:rest".parse().unwrap());
     let is_new = matches!(action, Action::Create | Action::Read | Action::Replace(_));
     let outputs = json(if is_new { r#"{"id": "?"}"# } else { r#"{"id": "7"}"# });
+    let provider = Arc::new(ProviderSpec { address: name, source, settings: Value::empty_map() });
     Step {
-        address: address.parse().unwrap(),
-        previous_address: None,
-        provider: Arc::new(ProviderSpec { address: name, source, settings: Value::empty_map() }),
-        action,
-        reason: None,
-        id: None,
-        new_id: None,
-        retired: false,
-        takeover: None,
-        drifted_from: None,
         before: (!before.is_empty()).then(|| object(json(before))),
         after: (!after.is_empty()).then(|| Foretold { inputs: json(after), outputs }),
-        replace_paths: Vec::new(),
-        delete_after: Vec::new(),
-        displaces: None,
+        ..Step::new(address.parse().unwrap(), provider, action)
     }
 }
 

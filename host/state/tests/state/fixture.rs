@@ -111,7 +111,12 @@ pub fn put(number: u128, input: impl Into<Value>) -> Entry {
 pub fn intend(number: u128, inputs: Value) -> Entry {
     let contents = Guarded::Open(Intended { settings: Value::empty_map(), schema_version: 2, inputs });
     let header = record(number, "").header;
-    Entry::Intend(Arc::new(Intent { header, operation: Operation::Create, expires: 9, contents }))
+    Entry::Intend(Arc::new(Intent {
+        header,
+        operation: Operation::Create { replaces: Some(InstanceId(1)) },
+        expires: 9,
+        contents,
+    }))
 }
 
 pub fn secret(text: &str) -> Value {
