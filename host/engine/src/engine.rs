@@ -28,7 +28,34 @@ pub(crate) struct Context {
     pub ambient: Arc<dyn Ambient>,
     pub parallelism: usize,
     slots: Semaphore,
-    cancelled: AtomicBool,
+    cancel: Cancel,
+}
+
+/// What an [`Engine`] is made from.
+pub struct EngineOptions {
+    pub providers: Arc<dyn Providers>,
+    pub events: Arc<dyn Events>,
+    /// Learns every secret that the engine meets.
+    pub secrets: Arc<Secrets>,
+    pub ambient: Arc<dyn Ambient>,
+    /// The most calls in flight at once that can reach a server.
+    pub parallelism: usize,
+    pub cancel: Cancel,
+}
+
+/// Stops an apply from any thread. Clones share the switch.
+#[derive(Clone, Default)]
+pub struct Cancel(Arc<AtomicBool>);
+
+impl Cancel {
+    /// Lets the writes in flight finish and be recorded, and starts no more.
+    pub fn request(&self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+
+    pub fn is_requested(&self) -> bool {
+        self.0.load(Ordering::Relaxed)
+    }
 }
 
 /// The time and the randomness that the engine uses, so that a simulation can repeat them.
@@ -66,22 +93,11 @@ impl From<Failure> for Failures {
 }
 
 impl Engine {
-    /// At most `parallelism` calls that can reach a server are in flight at once.
-    pub fn new(
-        providers: Arc<dyn Providers>,
-        events: Arc<dyn Events>,
-        secrets: Arc<Secrets>,
-        ambient: Arc<dyn Ambient>,
-        parallelism: usize,
-    ) -> Self {
-        let (slots, cancelled) = (Semaphore::new(parallelism), AtomicBool::new(false));
-        let context = Context { providers, events, secrets, ambient, parallelism, slots, cancelled };
+    pub fn new(options: EngineOptions) -> Self {
+        let EngineOptions { providers, events, secrets, ambient, parallelism, cancel } = options;
+        let slots = Semaphore::new(parallelism);
+        let context = Context { providers, events, secrets, ambient, parallelism, slots, cancel };
         Engine { context: Arc::new(context), clients: Arc::default() }
-    }
-
-    /// Lets the writes in flight finish and be recorded, and starts no more.
-    pub fn cancel(&self) {
-        self.context.cancelled.store(true, Ordering::Relaxed);
     }
 
     /// The provider that `spec` describes, or `None` while its settings are unknown.
@@ -122,7 +138,7 @@ impl Context {
     }
 
     pub fn is_cancelled(&self) -> bool {
-        self.cancelled.load(Ordering::Relaxed)
+        self.cancel.is_requested()
     }
 }
 

@@ -5,12 +5,14 @@ mod client;
 mod engine;
 mod graph;
 mod instance;
+mod invariants;
 mod plan;
 mod rename;
 mod validate;
 mod walk;
 
 pub use apply::Applied;
-pub use engine::{Ambient, Engine, System};
+pub use engine::{Ambient, Cancel, Engine, EngineOptions, System};
+pub use invariants::check_invariants;
 pub use plan::Planned;
 pub use rename::{rename, renames};

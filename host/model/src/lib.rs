@@ -4,6 +4,7 @@
 
 mod address;
 mod diagnostic;
+mod duration;
 mod evaluator;
 mod event;
 mod id;
@@ -20,6 +21,7 @@ mod value;
 
 pub use address::*;
 pub use diagnostic::*;
+pub use duration::*;
 pub use evaluator::*;
 pub use event::*;
 pub use id::*;

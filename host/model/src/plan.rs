@@ -235,6 +235,20 @@ pub struct Summary {
     pub forget: usize,
 }
 
+impl std::ops::Add for Summary {
+    type Output = Summary;
+
+    fn add(self, other: Summary) -> Summary {
+        Summary {
+            add: self.add + other.add,
+            change: self.change + other.change,
+            destroy: self.destroy + other.destroy,
+            import: self.import + other.import,
+            forget: self.forget + other.forget,
+        }
+    }
+}
+
 impl Plan {
     pub fn summary(&self) -> Summary {
         let mut summary = Summary::default();

@@ -49,6 +49,13 @@ impl State {
         }
     }
 
+    /// The outputs, with an unknown secret for each that is still sealed.
+    pub fn output_values(&self) -> BTreeMap<Arc<str>, Value> {
+        let value =
+            |stored: &Guarded<Value>| stored.open().cloned().unwrap_or_else(|| Value::unknown().secret());
+        self.outputs.iter().map(|(name, stored)| (name.clone(), value(stored))).collect()
+    }
+
     /// Whether a create or an update of this generation began and is not known to have finished.
     pub fn is_unfinished(&self, id: InstanceId) -> bool {
         self.records.get(&id).is_some_and(|record| record.status == Status::HalfMade)

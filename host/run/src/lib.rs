@@ -1,0 +1,18 @@
+//! The library's front door: reads the grants, wires the parts together, takes the lock and runs
+//! plans and applies in rounds.
+
+mod builtins;
+mod grants;
+mod home;
+mod job;
+mod operator;
+mod project;
+mod rounds;
+
+pub use cofferdam_engine::Cancel;
+pub use grants::GrantsChange;
+pub use home::Home;
+pub use job::Job;
+pub use operator::Operator;
+pub use project::{Project, ProjectOptions};
+pub use rounds::{Outcome, Proposal};

@@ -12,9 +12,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use cofferdam_model::{
-    Deferred, Deployment, Diagnostic, Diagnostics, Evaluator, Event, Failure, Fate, Guarded, InstanceAddr,
-    InstanceId, OutputChange, Plan, PlanMode, ProviderAddr, Request, Scope, Severity, State, Step,
-    StoredOptions, Subject, Value, Write,
+    Deferred, Deployment, Diagnostic, Diagnostics, Evaluator, Event, Failure, Fate, InstanceAddr, InstanceId,
+    OutputChange, Plan, PlanMode, ProviderAddr, Request, Scope, Severity, State, Step, StoredOptions,
+    Subject, Value, Write,
 };
 use foldhash::{HashMap, HashSet};
 use futures_util::{StreamExt, stream};
@@ -171,12 +171,10 @@ impl Planner {
 }
 
 fn output_changes(state: &State, outputs: Option<BTreeMap<Arc<str>, Value>>) -> Vec<OutputChange> {
+    let stored = state.output_values();
     let names: BTreeSet<_> = state.outputs.keys().chain(outputs.iter().flat_map(BTreeMap::keys)).collect();
     let change = |name: &Arc<str>| {
-        let before = state.outputs.get(name).map(|stored| match stored {
-            Guarded::Open(value) => value.clone(),
-            Guarded::Sealed(_) => Value::unknown().secret(),
-        });
+        let before = stored.get(name).cloned();
         let after = match outputs.as_ref().map(|outputs| outputs.get(name)) {
             Some(None) => None,
             Some(Some(value)) if !value.fate().has(Fate::FAILED | Fate::EXCLUDED) => {

@@ -1,4 +1,4 @@
-//! Hides credentials that a server echoes. Each byte becomes `*`, so that lengths stay true.
+//! Hides credentials that a server echoes. Each byte is masked, so that lengths stay true.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -8,6 +8,9 @@ use base64::Engine;
 use base64::engine::general_purpose::{STANDARD_NO_PAD, URL_SAFE_NO_PAD};
 use bytes::Bytes;
 use http::{HeaderMap, HeaderValue};
+
+/// Not `*`, which APIs use for a value that they withhold and providers therefore do not compare.
+const MASK: u8 = b'x';
 
 /// Anything shorter occurs by chance inside other words, so it is hidden only where it stands alone.
 const SHORTEST_DISTINCT: usize = 6;
@@ -50,7 +53,7 @@ impl Scrubber {
     fn masked(&self, text: &[u8]) -> Option<Vec<u8>> {
         let mut masked = None;
         for range in self.find(None, text) {
-            masked.get_or_insert_with(|| text.to_vec())[range].fill(b'*');
+            masked.get_or_insert_with(|| text.to_vec())[range].fill(MASK);
         }
         masked
     }
@@ -150,9 +153,9 @@ impl ScrubStream {
     fn release(&mut self, count: usize) -> Bytes {
         let mut released = self.held[..count].to_vec();
         let mut masked_to = self.owed;
-        released[..masked_to.min(count)].fill(b'*');
+        released[..masked_to.min(count)].fill(MASK);
         for range in self.scrubber.find(self.before, &self.held).filter(|range| range.start < count) {
-            released[range.start..range.end.min(count)].fill(b'*');
+            released[range.start..range.end.min(count)].fill(MASK);
             masked_to = masked_to.max(range.end);
         }
         self.owed = masked_to.saturating_sub(count);
@@ -186,12 +189,12 @@ mod tests {
         ] {
             assert_eq!(
                 scrubbed(secret, &format!("a{spelling}z")),
-                format!("a{}z", "*".repeat(spelling.len()))
+                format!("a{}z", "x".repeat(spelling.len()))
             );
         }
         for prefix in ["", "a", "ab", "Bearer "] {
             let encoded = STANDARD_NO_PAD.encode(format!("{prefix}{secret}, and more"));
-            assert!(scrubbed(secret, &encoded).contains(&"*".repeat(16)), "{prefix}");
+            assert!(scrubbed(secret, &encoded).contains(&"x".repeat(16)), "{prefix}");
         }
     }
 
@@ -205,7 +208,7 @@ mod tests {
         let scrubber = Arc::new(Scrubber::new(["abcabcab", "cab-secret", "xy"]).unwrap());
         let text = format!("abcabcabcab-secret\n{}axy xy xyz cab-secret", "xy abcabcab.axy".repeat(9));
         let expected = scrubber.whole(text.clone().into());
-        assert!(expected.starts_with(b"******************\n** ********.axy"));
+        assert!(expected.starts_with(b"xxxxxxxxxxxxxxxxxx\nxx xxxxxxxx.axy"));
         for size in 1..=text.len() {
             let mut stream = ScrubStream::new(scrubber.clone());
             let mut seen: Vec<u8> =

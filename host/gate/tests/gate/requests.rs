@@ -118,7 +118,7 @@ async fn an_echoed_credential_is_hidden_everywhere() {
     let server = Server::start().await;
     let permit = permit(&server.origin, BEARER);
     let lease = lease(&permit, Read);
-    let stars = "*".repeat(TOKEN.len());
+    let masked = "x".repeat(TOKEN.len());
     let reply = format!(
         "HTTP/1.1 200 {TOKEN}\r\nx-echo: {TOKEN}\r\n{TOKEN}: 1\r\nset-cookie: session=1\r\nconnection: close\r\n\
          content-length: {}\r\n\r\n{TOKEN}",
@@ -128,9 +128,9 @@ async fn an_echoed_credential_is_hidden_everywhere() {
     assert!(response.extensions().is_empty());
     assert_eq!(
         format!("{:?}", response.headers()),
-        format!(r#"{{"x-echo": "{stars}", "content-length": "22"}}"#)
+        format!(r#"{{"x-echo": "{masked}", "content-length": "22"}}"#)
     );
-    assert_eq!(text(response).await, stars);
+    assert_eq!(text(response).await, masked);
 
     let (first, second) = TOKEN.split_at(9);
     let start = async {
@@ -143,7 +143,7 @@ async fn an_echoed_credential_is_hidden_everywhere() {
     peer.write(&format!("d\r\n{second}\r\n0\r\nx-echo: {TOKEN}\r\n\r\n")).await;
     let body = soon(response.unwrap().collect()).await.unwrap();
     assert!(body.trailers().is_none());
-    assert_eq!(body.to_bytes(), stars);
+    assert_eq!(body.to_bytes(), masked);
 }
 
 #[tokio::test]

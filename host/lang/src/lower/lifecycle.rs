@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use cofferdam_model::{Mode, Options, Path, PathStep, Timeouts};
+use cofferdam_model::{Mode, Options, Path, PathStep, Timeouts, parse_duration};
 use hcl_edit::expr::Expression;
 use hcl_edit::structure::Block;
 
@@ -13,9 +13,6 @@ use crate::module::Target;
 
 const LIFECYCLE: [&str; 6] =
     ["prevent_destroy", "create_before_destroy", "ignore_changes", "replace_triggered_by", "retain", "adopt"];
-/// Longer than any operation, and short enough to add to a clock without overflow.
-const LONGEST_TIMEOUT: Duration = Duration::from_secs(365 * 24 * 3600);
-
 impl Lowerer<'_> {
     /// A block's options, and its `replace_triggered_by`.
     pub(super) fn options(&mut self, block: &Block, mode: Mode) -> (Options, Vec<Target>) {
@@ -71,7 +68,7 @@ impl Lowerer<'_> {
     }
 
     fn timeout(&mut self, timeouts: &Block, name: &str) -> Option<Duration> {
-        let duration = parse_duration(&self.text_setting(timeouts, name)?);
+        let duration = parse_duration(&self.text_setting(timeouts, name)?).filter(|time| !time.is_zero());
         if duration.is_none() {
             let help = r#"Write a time such as "30s", "10m" or "1h30m", above zero and at most a year."#;
             self.refuse(self.place_of(timeouts, name), "this is not a valid timeout", help);
@@ -86,16 +83,4 @@ fn input_path(written: &Expression) -> Option<Path> {
         Written::Index(index) => index.try_into().ok().map(PathStep::Index),
     };
     written_steps(written)?.into_iter().map(step).collect::<Option<_>>().map(Path)
-}
-
-fn parse_duration(mut text: &str) -> Option<Duration> {
-    let mut seconds = 0.0;
-    while !text.is_empty() {
-        let (amount, rest) = text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.')?);
-        let units = [("ms", 0.001), ("s", 1.0), ("m", 60.0), ("h", 3600.0)];
-        let (unit, scale) = units.into_iter().find(|(unit, _)| rest.starts_with(unit))?;
-        seconds += amount.parse::<f64>().ok()? * scale;
-        text = &rest[unit.len()..];
-    }
-    Duration::try_from_secs_f64(seconds).ok().filter(|time| !time.is_zero() && *time <= LONGEST_TIMEOUT)
 }

@@ -1,0 +1,131 @@
+//! One stage of a stack in a folder, and the wiring of the parts that work on it.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use cofferdam_engine::{Cancel, Engine, EngineOptions, System};
+use cofferdam_gate::{Files, Gate, GateOptions, Grants};
+use cofferdam_lang::{BoundStack, Stack};
+use cofferdam_model::{
+    Deployment, Diagnostic, Diagnostics, Evaluator, Event, Events, Secrets, State, StateId,
+};
+use cofferdam_sandbox::{Limits, Sandbox, SandboxOptions};
+use cofferdam_state::{KeySource, Keyring, LocalState, Unseal};
+
+use crate::builtins::BUILTINS;
+use crate::operator::Discreet;
+use crate::{Home, Operator};
+
+/// Where a run takes place.
+pub struct ProjectOptions {
+    pub folder: PathBuf,
+    pub stage: String,
+    /// A grants file that the operator named, and so trusts.
+    pub grants: Option<PathBuf>,
+    pub home: Home,
+    /// Age identities, to use in place of the key file.
+    pub key: Option<String>,
+    /// Whether the machine is thrown away afterwards, so that a key made on it would be lost.
+    pub is_ephemeral: bool,
+    pub cancel: Cancel,
+}
+
+pub struct Project {
+    pub(crate) options: ProjectOptions,
+    /// Absolute, and without links.
+    pub(crate) folder: PathBuf,
+    pub(crate) operator: Arc<dyn Operator>,
+    pub(crate) events: Arc<dyn Events>,
+    pub(crate) keyring: Arc<Keyring>,
+    pub(crate) local: LocalState,
+    secrets: Arc<Secrets>,
+}
+
+impl Project {
+    /// Reads and creates nothing yet.
+    pub fn open(options: ProjectOptions, operator: Arc<dyn Operator>) -> Result<Self, Diagnostic> {
+        let folder = (options.folder.canonicalize()).map_err(|error| {
+            Diagnostic::error(format!("cannot open the folder {}: {error}", options.folder.display()))
+        })?;
+        let secrets = Arc::new(Secrets::default());
+        let events: Arc<dyn Events> =
+            Arc::new(Discreet { operator: operator.clone(), secrets: secrets.clone() });
+        let source = KeySource {
+            from_environment: options.key.clone(),
+            key_file: options.home.key_file(),
+            may_create: !options.is_ephemeral,
+        };
+        let keyring = Keyring::new(source, events.clone());
+        let local = LocalState::new(&folder, &options.stage)?;
+        Ok(Project { options, folder, operator, events, keyring, local, secrets })
+    }
+
+    /// Finds mistakes without state, grants or a server.
+    pub async fn validate(&self) -> Result<(), Diagnostics> {
+        let files = self.files(None)?;
+        let stack = self.bound(Stack::load(files.clone(), &self.options.stage)?.bind_unknown())?;
+        let errors = self.engine(Grants::default(), files, 1)?.validate(&stack).await;
+        if errors.is_empty() { Ok(()) } else { Err(self.discreetly(errors)) }
+    }
+
+    /// State as of its last commit, without waiting for a run that is under way. Values stay sealed
+    /// if the key is not at hand, unless they are `needed`.
+    pub fn state(&self, needed: bool) -> Result<State, Diagnostic> {
+        let unseal = if needed { Unseal::Required } else { Unseal::IfPossible };
+        Ok(or_empty(self.local.read(unseal(self.keyring.clone()))?))
+    }
+
+    pub(crate) fn files(&self, grants_file: Option<PathBuf>) -> Result<Arc<Files>, Diagnostic> {
+        let off_limits = self.options.home.off_limits().into_iter().chain(grants_file).collect();
+        Files::open(&self.folder, off_limits).map(Arc::new)
+    }
+
+    /// Passes on a stack's warnings.
+    pub(crate) fn bound(&self, stack: Result<BoundStack, Diagnostics>) -> Result<BoundStack, Diagnostics> {
+        let stack = stack?;
+        self.secrets.learn(&stack.variables());
+        stack.warnings().iter().for_each(|warning| self.events.emit(Event::Notice(warning.clone())));
+        Ok(stack)
+    }
+
+    pub(crate) fn engine(
+        &self,
+        grants: Grants,
+        files: Arc<Files>,
+        parallelism: usize,
+    ) -> Result<Engine, Diagnostic> {
+        let ProjectOptions { stage, home, cancel, .. } = &self.options;
+        let sandbox = Sandbox::new(SandboxOptions {
+            cache_folder: home.cache.clone(),
+            cache_key_file: home.cache_key_file(),
+            limits: Limits::default(),
+            builtins: BUILTINS,
+            gate: Arc::new(Gate::new(grants, stage, files.clone(), GateOptions::default())?),
+            loader: files,
+            events: self.events.clone(),
+        })?;
+        Ok(Engine::new(EngineOptions {
+            providers: Arc::new(sandbox),
+            events: self.events.clone(),
+            secrets: self.secrets.clone(),
+            ambient: Arc::new(System),
+            parallelism,
+            cancel: cancel.clone(),
+        }))
+    }
+
+    pub(crate) fn deployment(&self, state: &State) -> Arc<Deployment> {
+        let stack =
+            self.folder.file_name().map_or("stack".into(), |name| name.to_string_lossy().into_owned());
+        Arc::new(Deployment { stack, stage: self.options.stage.clone(), state: state.id })
+    }
+
+    /// The same messages without the text of any secret.
+    pub(crate) fn discreetly(&self, diagnostics: Diagnostics) -> Diagnostics {
+        diagnostics.into_iter().map(|diagnostic| self.secrets.hide_in(diagnostic)).collect()
+    }
+}
+
+pub(crate) fn or_empty(state: Option<State>) -> State {
+    state.unwrap_or_else(|| State::empty(StateId::random()))
+}

@@ -1,0 +1,136 @@
+//! Plans, and applies round after round until nothing is deferred.
+
+use std::sync::Arc;
+
+use cofferdam_engine::{Applied, Engine, Planned};
+use cofferdam_lang::{BoundStack, Stack};
+use cofferdam_model::{Diagnostic, Diagnostics, Plan, Request, Scope, State, Summary};
+use cofferdam_state::{Lock, Unseal};
+
+use crate::project::or_empty;
+use crate::{Job, Project};
+
+/// A plan that has not been applied.
+pub struct Proposal {
+    pub plan: Plan,
+    /// About instances that the plan had to leave out.
+    pub errors: Diagnostics,
+}
+
+/// What an apply did, over all its rounds.
+pub struct Outcome {
+    pub summary: Summary,
+    pub state: State,
+    /// Empty if everything was done.
+    pub errors: Diagnostics,
+}
+
+/// A stack that is ready to plan, with its state's lock held.
+pub(crate) struct Session {
+    pub stack: BoundStack,
+    pub engine: Engine,
+    pub lock: Lock,
+}
+
+impl Project {
+    pub async fn plan(&self, job: &Job) -> Result<Proposal, Diagnostics> {
+        let (session, state) = self.begin(job).await?;
+        let Planned { plan, stopped } = self.plan_round(&session, &state, job.request.clone()).await?;
+        Ok(Proposal { plan, errors: self.discreetly(stopped) })
+    }
+
+    /// An error means that nothing was applied.
+    pub async fn apply(&self, job: &Job) -> Result<Outcome, Diagnostics> {
+        let (session, state) = self.begin(job).await?;
+        let mut outcome = Outcome { summary: Summary::default(), state, errors: Vec::new() };
+        let mut request = job.request.clone();
+        let mut last_deferred: Option<Vec<Scope>> = None;
+        loop {
+            let planned =
+                self.reviewed_round(&session, &outcome.state, &request, last_deferred.as_deref()).await;
+            let Planned { plan, stopped } = match planned {
+                Err(errors) if last_deferred.is_some() => return Ok(Outcome { errors, ..outcome }),
+                planned => planned?,
+            };
+            let deferred = deferred_scopes(&plan);
+            // What was replaced on request in this round must not be replaced again in the next.
+            request.replace.retain(|scope| deferred.iter().any(|deferred| deferred.covers(scope)));
+            let applied = self.apply_round(&session, plan, outcome.state).await?;
+            outcome = Outcome {
+                summary: outcome.summary + applied.summary,
+                state: applied.state,
+                errors: applied.errors,
+            };
+            if deferred.is_empty() || !outcome.errors.is_empty() {
+                outcome.errors.extend(stopped);
+                return Ok(Outcome { errors: self.discreetly(outcome.errors), ..outcome });
+            }
+            last_deferred = Some(deferred);
+        }
+    }
+
+    pub(crate) async fn begin(&self, job: &Job) -> Result<(Session, State), Diagnostics> {
+        let (grants, grants_file) = self.grants()?;
+        let files = self.files(grants_file)?;
+        let stack = self.bound(Stack::load(files.clone(), &self.options.stage)?.bind(&job.inputs()?))?;
+        let engine = self.engine(grants, files, job.parallelism)?;
+        let lock = self.local.lock(job.command, job.lock_timeout).await?;
+        let state = or_empty(lock.load(Unseal::Required(self.keyring.clone()))?);
+        Ok((Session { stack, engine, lock }, state))
+    }
+
+    async fn plan_round(
+        &self,
+        session: &Session,
+        state: &State,
+        request: Request,
+    ) -> Result<Planned, Diagnostics> {
+        let planned = session.engine.plan(&session.stack, state, self.deployment(state), request).await;
+        planned.map_err(|errors| self.discreetly(errors))
+    }
+
+    async fn reviewed_round(
+        &self,
+        session: &Session,
+        state: &State,
+        request: &Request,
+        last_deferred: Option<&[Scope]>,
+    ) -> Result<Planned, Diagnostics> {
+        let planned = self.plan_round(session, state, request.clone()).await?;
+        let (plan, deferred) = (&planned.plan, deferred_scopes(&planned.plan));
+        if let Some(first) =
+            deferred.first().filter(|_| !plan.has_changes() || last_deferred == Some(&deferred))
+        {
+            let others =
+                if deferred.len() > 1 { format!(" and {} more", deferred.len() - 1) } else { String::new() };
+            return Err(Diagnostic::error(format!(
+                "{first}{others} cannot be planned, and another round would not help"
+            ))
+            .with_help(
+                "`cofferdam plan` shows what each is waiting for. Add that to the stack, or make it first.",
+            )
+            .into());
+        }
+        self.operator.review(plan)?;
+        Ok(planned)
+    }
+
+    pub(crate) async fn apply_round(
+        &self,
+        session: &Session,
+        plan: Plan,
+        state: State,
+    ) -> Result<Applied, Diagnostic> {
+        let journal = session.lock.journal(state.id, self.keyring.clone())?;
+        let mut applied = session.engine.apply(&session.stack, Arc::new(plan), state, journal.clone()).await;
+        let closed = journal.close().await.err();
+        // A store that failed during the apply fails again here.
+        let news = closed.filter(|error| applied.errors.iter().all(|known| known.summary != error.summary));
+        applied.errors.extend(news);
+        Ok(applied)
+    }
+}
+
+fn deferred_scopes(plan: &Plan) -> Vec<Scope> {
+    plan.deferred.iter().map(|deferred| deferred.scope.clone()).collect()
+}
