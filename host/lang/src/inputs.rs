@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use cofferdam_model::{Diagnostic, Diagnostics, Kind, Place, Severity, SourceFile, Value};
+use cofferdam_model::{Diagnostic, Diagnostics, Kind, Limits, Place, Severity, SourceFile, Value};
 use foldhash::HashMap;
 use hcl_edit::structure::Structure;
 
-use crate::limits::{Budget, Limits, MOST_SUGGESTIONS};
+use crate::limits::{Budget, MOST_SUGGESTIONS};
 use crate::lower::{constant, place_in};
 use crate::module::Variable;
 use crate::types::Type;

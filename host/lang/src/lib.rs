@@ -18,6 +18,5 @@ mod syntax;
 mod types;
 
 pub use inputs::Inputs;
-pub use limits::Limits;
 pub use stack::{BoundStack, Stack};
 pub use syntax::parse;

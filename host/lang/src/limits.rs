@@ -1,39 +1,11 @@
 //! Bounds on evaluation, because a stack may be an attacker's.
 
-use cofferdam_model::{Diagnostic, MAX_DEPTH, Place, Value};
+use cofferdam_model::{Diagnostic, Limits, Place, Value};
 
 /// Text and values that are walked or made cost one step for this many bytes.
 const BYTES_PER_STEP: usize = 8;
 /// A search for a near name is slow, and nobody reads this many errors.
 pub(crate) const MOST_SUGGESTIONS: usize = 100;
-
-/// How much one plan or apply may ask of the evaluator.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Limits {
-    /// Instances made by `count` and `for_each`, over all blocks.
-    pub instances: usize,
-    /// The greatest [`Value::depth`] of a value that a stack builds.
-    pub depth: usize,
-    /// The greatest [`Value::weight`] of a value that a stack builds.
-    pub weight: usize,
-    /// Work in all: a step for each expression evaluated, and for each few bytes walked or made.
-    pub steps: u64,
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        Limits {
-            // A hundred times a very large stack.
-            instances: 1_000_000,
-            // Plans and records wrap a value in a few levels of their own.
-            depth: MAX_DEPTH - 10,
-            // Room for all the attributes of 100,000 instances in one list.
-            weight: 256 << 20,
-            // Seconds of work, and a hundred steps for each of the most instances.
-            steps: 100_000_000,
-        }
-    }
-}
 
 /// What is left of the [`Limits`].
 pub(crate) struct Budget {
@@ -104,17 +76,19 @@ impl Excess {
         let (summary, help) = match self {
             Excess::Instances(limit) => (
                 format!("the stack has more than the limit of {limit} instances"),
-                "Check this expression, or split the stack.",
+                "Check this expression, split the stack, or raise `stack_instances` in the grants' `limits`.",
             ),
             Excess::Depth(limit) => {
                 (format!("this value is nested more than {limit} levels deep"), "Make it flatter.")
             }
-            Excess::Weight(limit) => {
-                (format!("this value is larger than the limit of {limit} bytes"), "Make it smaller.")
-            }
+            Excess::Weight(limit) => (
+                format!("this value is larger than the limit of {limit} bytes"),
+                "Make it smaller, or raise `value_mib` in the grants' `limits`.",
+            ),
             Excess::Steps(limit) => (
                 format!("evaluating the stack takes more than the limit of {limit} steps"),
-                "Look for loops inside loops, and for large values that every instance builds anew.",
+                "Look for loops inside loops, and for large values that every instance builds anew, or raise \
+                 `evaluation_steps` in the grants' `limits`.",
             ),
         };
         Diagnostic::error(summary).at(place.clone()).with_help(help)

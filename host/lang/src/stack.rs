@@ -4,14 +4,14 @@ use std::path::Path;
 use std::sync::Arc;
 
 use cofferdam_model::{
-    Diagnostic, Diagnostics, Evaluation, Evaluator, FileInfo, Loader, Move, Purpose, Removal, SourceFile,
-    Value,
+    Diagnostic, Diagnostics, Evaluation, Evaluator, FileInfo, Limits, Loader, Move, Purpose, Removal,
+    SourceFile, Value,
 };
 
 use crate::graph::Unfolding;
 use crate::inputs::Binder;
 use crate::module::Module;
-use crate::{Inputs, Limits, lower};
+use crate::{Inputs, lower};
 
 const STACK_SUFFIX: &str = ".stack.hcl";
 /// For all of a stack's files together: over 100,000 blocks, whose syntax tree takes about a gigabyte.
@@ -38,6 +38,11 @@ impl Stack {
     /// Reads `*.stack.hcl`, `vars.hcl` and `STAGE.vars.hcl`, and reports every mistake in the stack
     /// files that shows without evaluating them.
     pub fn load(loader: Arc<dyn Loader>, stage: &str) -> Result<Stack, Diagnostics> {
+        Self::load_within(loader, stage, Limits::default())
+    }
+
+    /// As [`Stack::load`], with other limits for loading, binding and evaluation.
+    pub fn load_within(loader: Arc<dyn Loader>, stage: &str, limits: Limits) -> Result<Stack, Diagnostics> {
         let listing = (loader.list(Path::new(".")))
             .map_err(|error| Diagnostic::error(format!("cannot list the stack's folder: {error}")))?;
         let files = listing.iter().filter(|(_, info)| *info != FileInfo::Folder);
@@ -63,12 +68,7 @@ impl Stack {
         if !errors.is_empty() {
             return Err(errors);
         }
-        Ok(Stack { root: lower::module(&sources)?, loader, limits: Limits::default(), variable_files })
-    }
-
-    /// Replaces the default limits, for binding and evaluation.
-    pub fn with_limits(self, limits: Limits) -> Self {
-        Stack { limits, ..self }
+        Ok(Stack { root: lower::module(&sources, limits)?, loader, limits, variable_files })
     }
 
     /// Sets the variables. From weakest to strongest: defaults, the environment, `vars.hcl`,

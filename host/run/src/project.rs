@@ -7,9 +7,9 @@ use cofferdam_engine::{Cancel, Engine, EngineOptions, System};
 use cofferdam_gate::{Files, Gate, GateOptions, Grants};
 use cofferdam_lang::{BoundStack, Stack};
 use cofferdam_model::{
-    Deployment, Diagnostic, Diagnostics, Evaluator, Event, Events, Secrets, State, StateId,
+    Deployment, Diagnostic, Diagnostics, Evaluator, Event, Events, Limits, Secrets, State, StateId,
 };
-use cofferdam_sandbox::{Limits, Sandbox, SandboxOptions};
+use cofferdam_sandbox::{Sandbox, SandboxOptions};
 use cofferdam_state::{KeySource, Keyring, LocalState, Unseal};
 
 use crate::builtins::BUILTINS;

@@ -23,7 +23,6 @@ mod watch;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use description::*;
-pub use limits::Limits;
 pub use sandbox::*;
 
 /// No lock here guards an invariant that a panic could leave half kept.

@@ -3,11 +3,12 @@
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, Weak};
 
+use cofferdam_model::Limits;
 use tokio::sync::Notify;
 use wasmtime::{ResourceLimiter, bail};
 
 use crate::limits::size;
-use crate::{Limits, lock};
+use crate::lock;
 
 /// Each memory reserves gigabytes of address space, however small it is.
 const MOST_MEMORIES: usize = 8;

@@ -3,11 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use cofferdam_model::Events;
+use cofferdam_model::{Events, Limits};
 use wasmtime::component::Linker;
 use wasmtime::{Config, Engine};
 
-use crate::Limits;
 use crate::imports::{self, Host};
 use crate::memory::Budget;
 

@@ -7,8 +7,8 @@ use std::sync::{Arc, Mutex};
 use async_trait::async_trait;
 use cofferdam_gate::Gate;
 use cofferdam_model::{
-    Diagnostic, Events, Failure, Loader, Provider, ProviderSource, ProviderSpec, Providers, Schema, SchemaOf,
-    did_you_mean,
+    Diagnostic, Events, Failure, Limits, Loader, Provider, ProviderSource, ProviderSpec, Providers, Schema,
+    SchemaOf, did_you_mean,
 };
 use sha2::{Digest, Sha256};
 use tokio::sync::OnceCell;
@@ -17,7 +17,7 @@ use crate::cache::Cache;
 use crate::component::Component;
 use crate::connection::Connection;
 use crate::runtime::Runtime;
-use crate::{Description, Limits, lock};
+use crate::{Description, lock};
 
 /// A component embedded in the binary.
 #[derive(Clone, Copy)]

@@ -10,8 +10,9 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use cofferdam_gate::{Files, Gate, GateOptions, Grants};
+use cofferdam_model::Limits;
 use cofferdam_model::*;
-use cofferdam_sandbox::{Builtin, Limits, Sandbox, SandboxOptions};
+use cofferdam_sandbox::{Builtin, Sandbox, SandboxOptions};
 use sha2::{Digest, Sha256};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};

@@ -12,13 +12,13 @@ mod variable;
 
 use std::sync::Arc;
 
-use cofferdam_model::{Diagnostic, Diagnostics, Mode, Place, ProviderAddr, SourceFile, Value};
+use cofferdam_model::{Diagnostic, Diagnostics, Limits, Mode, Place, ProviderAddr, SourceFile, Value};
 use foldhash::HashMap;
 use hcl_edit::Span;
 use hcl_edit::expr::Expression;
 use hcl_edit::structure::{Attribute, Block, Structure};
 
-use crate::limits::{Budget, Limits};
+use crate::limits::Budget;
 use crate::module::{Local, Module, Output, Repeat};
 use crate::{eval, syntax};
 
@@ -63,7 +63,7 @@ struct Lowerer<'a> {
 }
 
 /// Lowers the stack files of one folder.
-pub(crate) fn module(files: &[Arc<SourceFile>]) -> Result<Module, Diagnostics> {
+pub(crate) fn module(files: &[Arc<SourceFile>], limits: Limits) -> Result<Module, Diagnostics> {
     let mut errors = Vec::new();
     let parse = |file| syntax::parse(file).map_err(|error| errors.push(error)).ok();
     let bodies: Vec<_> = files.iter().filter_map(parse).collect();
@@ -72,7 +72,7 @@ pub(crate) fn module(files: &[Arc<SourceFile>]) -> Result<Module, Diagnostics> {
         return Err(errors);
     };
 
-    let mut budget = Budget::new(Limits::default());
+    let mut budget = Budget::new(limits);
     let mut lowerer = Lowerer::new(first, &mut budget);
     let mut pending = Vec::new();
     let mut counts = Counts::default();

@@ -30,8 +30,12 @@ impl Loader for Folder {
 }
 
 pub fn load(files: &[(&str, &str)]) -> Result<Stack, Diagnostics> {
+    load_within(Limits::default(), files)
+}
+
+pub fn load_within(limits: Limits, files: &[(&str, &str)]) -> Result<Stack, Diagnostics> {
     let files = files.iter().map(|(name, text)| (name.to_string(), text.to_string()));
-    Stack::load(Arc::new(Folder(files.collect())), "prod")
+    Stack::load_within(Arc::new(Folder(files.collect())), "prod", limits)
 }
 
 pub fn stack(text: &str) -> Result<Stack, Diagnostics> {

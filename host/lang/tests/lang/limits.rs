@@ -1,10 +1,13 @@
-use cofferdam_lang::{Inputs, Limits};
-use cofferdam_model::Purpose;
+use cofferdam_lang::Inputs;
+use cofferdam_model::{Limits, Purpose};
 
-use crate::driver::{Run, drive, evaluate, messages, stack};
+use crate::driver::{Run, drive, evaluate, load_within, messages};
 
 fn run_within(limits: Limits, text: &str) -> Run {
-    drive(&stack(text).unwrap().with_limits(limits).bind(&Inputs::default()).unwrap(), Purpose::Run)
+    drive(
+        &load_within(limits, &[("main.stack.hcl", text)]).unwrap().bind(&Inputs::default()).unwrap(),
+        Purpose::Run,
+    )
 }
 
 fn nest(open: &str, middle: &str, close: &str, levels: usize) -> String {
