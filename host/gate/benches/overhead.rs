@@ -65,7 +65,7 @@ async fn main() -> Result<(), Failed> {
     let folder = tempfile::tempdir()?;
     let grants = Grants::read(&text.parse()?, &SourceFile::new("grants.hcl", text.as_str()), folder.path())
         .map_err(|errors| format!("{errors:?}"))?;
-    let options = GateOptions { environment: Arc::new(|_| Some(TOKEN.into())) };
+    let options = GateOptions { environment: Arc::new(|_| Some(TOKEN.into())), ..GateOptions::default() };
     let gate = Gate::new(grants, "default", Arc::new(Files::open(folder.path(), Vec::new())?), options)?;
     let permit = gate.permit(&"rest".parse()?, &"builtin:rest".parse()?, "")?;
     let url: Uri = format!("http://{address}/teams/12").parse()?;

@@ -3,35 +3,54 @@
 use std::ffi::OsString;
 use std::sync::Arc;
 
-use cofferdam_model::{Diagnostic, Failure, ProviderAddr, ProviderSource};
+use cofferdam_model::{Diagnostic, Failure, ProviderAddr, ProviderSource, Secrets};
 
+use crate::audit::Audit;
 use crate::files::Folders;
 use crate::net::Network;
 use crate::permit::{Holder, Standing};
-use crate::{Files, Grants, Permit, Resolver};
+use crate::{Call, Files, Grants, Permit, Resolver};
 
 /// Looks up an environment variable.
 pub type Environment = Arc<dyn Fn(&str) -> Option<OsString> + Send + Sync>;
 
 /// What a gate takes from its surroundings.
-#[derive(Clone)]
 pub struct GateOptions {
     /// Where `env(..)` looks. By default, the process's environment.
     pub environment: Environment,
+    /// Refuses every request, and fetches no credential.
+    pub offline: bool,
+    /// Takes the audit log, one whole line at a time, each flushed. If that fails, requests are refused.
+    pub audit: Option<Box<dyn std::io::Write + Send>>,
+    /// What the audit log must not show.
+    pub secrets: Arc<Secrets>,
 }
 
 impl Default for GateOptions {
     fn default() -> Self {
-        Self { environment: Arc::new(|name| std::env::var_os(name)) }
+        Self {
+            environment: Arc::new(|name| std::env::var_os(name)),
+            offline: false,
+            audit: None,
+            secrets: Arc::default(),
+        }
     }
 }
 
 /// The grants in force for one run.
 pub struct Gate {
     grants: Grants,
-    files: Arc<Files>,
-    options: GateOptions,
-    network: Network,
+    shared: Shared,
+}
+
+/// What all of a gate's permits have in common.
+#[derive(Clone)]
+pub(crate) struct Shared {
+    pub files: Arc<Files>,
+    pub environment: Environment,
+    pub offline: bool,
+    pub audit: Option<Arc<Audit>>,
+    pub network: Network,
 }
 
 impl Gate {
@@ -42,12 +61,17 @@ impl Gate {
         files: Arc<Files>,
         options: GateOptions,
     ) -> Result<Gate, Diagnostic> {
-        Ok(Gate { grants, files, options, network: Network::default() })
+        let GateOptions { environment, offline, audit, secrets } = options;
+        let audit = audit.map(|sink| Arc::new(Audit::new(sink, secrets)));
+        Ok(Gate {
+            grants,
+            shared: Shared { files, environment, offline, audit, network: Network::default() },
+        })
     }
 
     /// Looks names up with `resolver` instead of the system's. Its answers are vetted all the same.
     pub fn resolving_with(mut self, resolver: Resolver) -> Gate {
-        self.network.resolver = Some(resolver);
+        self.shared.network.resolver = Some(resolver);
         self
     }
 
@@ -80,7 +104,14 @@ impl Gate {
         let holder =
             Holder { provider: provider.clone(), source: source.clone(), digest: digest.into(), standing };
         let (http, dirs) = grant.map(|grant| (grant.http.clone(), &grant.dirs[..])).unwrap_or_default();
-        let folders = Folders::new(&self.files, provider, dirs, &self.grants.own_files)?;
-        Ok(Arc::new(Permit::new(holder, http, folders, &self.options.environment, &self.network)))
+        let folders = Folders::new(&self.shared.files, provider, dirs, &self.grants.own_files);
+        let folders = folders.map_err(|(dir, failure)| {
+            if let Some(audit) = &self.shared.audit {
+                let call = Call { name: "configure", address: None };
+                audit.mount(&holder, &call, &dir.path, dir.write).refused(&failure.message);
+            }
+            failure
+        })?;
+        Ok(Arc::new(Permit::new(holder, http, folders, self.shared.clone())))
     }
 }

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use cofferdam_model::{Failure, FailureKind, InstanceAddr};
 use http::{Method, Request, Response, Uri};
 
+use crate::audit::Entry;
 use crate::net::{self, Exchange, Fault};
 use crate::policy::authorise::authorise;
 use crate::policy::refusal::{Refusal, shown};
@@ -79,7 +80,11 @@ impl Lease {
     ) -> impl Future<Output = Result<Response<Body>, SendError>> + Send + 'static + use<> {
         let (head, body) = request.into_parts();
         let (terms, method, url) = (&self.0, head.method, head.uri);
-        let admitted = net::declared_length(&head.headers, &body)
+        let Permit { shared, holder, .. } = &*terms.permit;
+        let mut entry = (shared.audit.as_ref())
+            .map(|audit| Box::new(audit.request("request", holder, &terms.call, &method, &url)));
+        let online = if shared.offline { Err(Refusal::Offline) } else { Ok(()) };
+        let admitted = (online.and_then(|()| net::declared_length(&head.headers, &body)))
             .and_then(|length| {
                 let declares_body = length.is_some_and(|length| length > 0);
                 let request = authorise(
@@ -90,9 +95,12 @@ impl Lease {
                     head.headers,
                     declares_body,
                 )?;
-                Ok((request, length, terms.enrol(&method, &url)?))
+                Ok((request, length, terms.enrol(&method, &url, &mut entry)?))
             })
-            .map_err(|refusal| terms.record(refusal.into(), &method, &url));
+            .map_err(|refusal| {
+                entry.iter_mut().for_each(|entry| terms.audit_refusal(entry, &refusal, &method, &url));
+                terms.record(refusal.into(), &method, &url)
+            });
         async move {
             let (request, length, ticket) = admitted?;
             net::send(ticket, request, length, body).await
@@ -116,12 +124,17 @@ impl Terms {
         self.ledger.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn enrol(self: &Arc<Self>, method: &Method, url: &Uri) -> Result<Ticket, Refusal> {
+    fn enrol(
+        self: &Arc<Self>,
+        method: &Method,
+        url: &Uri,
+        entry: &mut Option<Box<Entry>>,
+    ) -> Result<Ticket, Refusal> {
         let mut ledger = self.ledger();
         if ledger.open.len() >= MOST_OPEN_REQUESTS {
             return Err(Refusal::Malformed("it already has 64 requests open in this call"));
         }
-        let exchange = Arc::new(Exchange::default());
+        let exchange = Arc::new(Exchange::new(entry.take()));
         ledger.open.push(exchange.clone());
         Ok(Ticket { terms: self.clone(), exchange, method: method.clone(), url: url.clone() })
     }
@@ -133,6 +146,10 @@ impl Terms {
         outcome.left_open = !open.is_empty();
         open.iter().for_each(|exchange| exchange.close(&mut outcome));
         outcome
+    }
+
+    fn audit_refusal(&self, entry: &mut Entry, refusal: &Refusal, method: &Method, url: &Uri) {
+        entry.refused(&refusal.reason_and_help(&self.permit.holder, self.call.name, method, url).0);
     }
 
     fn record(&self, fault: Fault, method: &Method, url: &Uri) -> SendError {
@@ -182,7 +199,12 @@ impl Ticket {
 
     /// Notes the fault for the user, and gives what the guest may know of it.
     pub fn record(&self, fault: Fault) -> SendError {
-        self.terms.record(fault, &self.method, &self.url)
+        if let Fault::Refused(refusal) = &fault {
+            self.exchange.audit(|entry| self.terms.audit_refusal(entry, refusal, &self.method, &self.url));
+        }
+        let error = self.terms.record(fault, &self.method, &self.url);
+        self.exchange.audit(|entry| entry.failed(&error));
+        error
     }
 }
 

@@ -4,6 +4,7 @@
 //! permit gives a [`Lease`] for each call. Every request takes the one path of [`Lease::send`]:
 //! parse, authorise, clean headers, resolve, attach the credential, send, scrub.
 
+mod audit;
 mod credentials;
 mod files;
 mod gate;

@@ -7,11 +7,12 @@ use http::{HeaderMap, Method, Uri};
 
 use crate::credentials::Credentials;
 use crate::files::{Folders, mount_path};
+use crate::gate::Shared;
 use crate::grants::{HttpGrant, quoted};
-use crate::net::{Network, Route};
+use crate::net::Route;
 use crate::policy::authorise::authorise;
 use crate::policy::refusal::shortened;
-use crate::{Call, Capability, Environment, Lease, Mount};
+use crate::{Call, Capability, Lease, Mount};
 
 /// One provider's grant, with its credentials and its connections.
 pub struct Permit {
@@ -20,20 +21,15 @@ pub struct Permit {
     /// One for each of `http`.
     pub(crate) routes: Vec<Route>,
     pub(crate) credentials: Credentials,
+    pub(crate) shared: Shared,
     folders: Folders,
 }
 
 impl Permit {
-    pub(crate) fn new(
-        holder: Holder,
-        http: Vec<HttpGrant>,
-        folders: Folders,
-        environment: &Environment,
-        network: &Network,
-    ) -> Self {
-        let routes = http.iter().map(|grant| Route::new(grant, network)).collect();
-        let credentials = Credentials::new(&http, environment.clone());
-        Permit { holder, http, routes, credentials, folders }
+    pub(crate) fn new(holder: Holder, http: Vec<HttpGrant>, folders: Folders, shared: Shared) -> Self {
+        let routes = http.iter().map(|grant| Route::new(grant, &shared.network)).collect();
+        let credentials = Credentials::new(&http, shared.environment.clone());
+        Permit { holder, http, routes, credentials, shared, folders }
     }
 
     /// The granted origins, each once, in the order of the grant.
@@ -98,8 +94,8 @@ impl Permit {
 
     /// The folders that a call may see. A missing one is made if the call may write to it, and is
     /// otherwise empty.
-    pub fn mounts(&self, capability: Capability) -> Result<Vec<Mount>, Failure> {
-        self.folders.mounts(&self.holder.provider, capability)
+    pub fn mounts(&self, capability: Capability, call: &Call) -> Result<Vec<Mount>, Failure> {
+        self.folders.mounts(&self.holder, capability, call, self.shared.audit.as_ref())
     }
 
     /// Lends the permit to one call, at the cost of one allocation.

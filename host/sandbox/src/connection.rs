@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use cofferdam_gate::{Capability, Permit};
+use cofferdam_gate::{Call, Capability, Permit};
 use cofferdam_model::{
     Checkpoint, Failure, Found, InstanceAddr, Locator, Object, ObjectState, Planned, Presence, Provider,
     ProviderAddr, ProviderSpec, Subject, Value, Write,
@@ -80,7 +80,12 @@ impl Connection {
     ) -> Result<(Box<Instance>, Scope), Failure> {
         let mounts: Vec<_> = match capability {
             Capability::None => Vec::new(),
-            _ => self.permit.mounts(capability)?.into_iter().map(Mount::from).collect(),
+            _ => self
+                .permit
+                .mounts(capability, &Call { name, address: address.cloned() })?
+                .into_iter()
+                .map(Mount::from)
+                .collect(),
         };
         let pool = if capability == Capability::Write { &self.writers } else { &self.readers };
         // A guest asks for its folders only once, so a call with any needs an instance that has not.

@@ -10,8 +10,10 @@ use cofferdam_model::{Failure, ProviderAddr};
 
 use super::bounds::{OffLimits, is_reserved, real_path};
 use super::{Files, denied};
-use crate::Capability;
+use crate::audit::{Audit, Entry};
 use crate::grants::DirGrant;
+use crate::permit::Holder;
+use crate::{Call, Capability};
 
 /// Deeper than real trees, and a bound on the stack and descriptors that inspecting one takes.
 const DEEPEST_FOLDER: usize = 100;
@@ -57,24 +59,20 @@ pub(crate) struct Folders {
 
 impl Folders {
     /// Fails if a folder cannot be granted. None may contain one of `grants_files`.
-    pub fn new(
+    pub fn new<'a>(
         files: &Arc<Files>,
         provider: &ProviderAddr,
-        dirs: &[DirGrant],
+        dirs: &'a [DirGrant],
         grants_files: &[PathBuf],
-    ) -> Result<Self, Failure> {
+    ) -> Result<Self, (&'a DirGrant, Failure)> {
         let granted = dirs.iter().map(|dir| {
             let path = vetted(files, &dir.path, &OffLimits::new(grants_files)).map_err(|error| {
                 let help = "Grant a plain folder that holds only what the provider works on, such as `out`.";
-                unusable(provider, dir, &error).with_help(help.to_owned())
+                (dir, unusable(provider, dir, &error).with_help(help.to_owned()))
             })?;
             Ok((dir.clone(), path))
         });
-        Ok(Self {
-            files: files.clone(),
-            granted: granted.collect::<Result<_, Failure>>()?,
-            empty: OnceLock::new(),
-        })
+        Ok(Self { files: files.clone(), granted: granted.collect::<Result<_, _>>()?, empty: OnceLock::new() })
     }
 
     pub fn paths(&self) -> impl Iterator<Item = &str> {
@@ -89,14 +87,30 @@ impl Folders {
         self.granted.iter().map(|(dir, _)| dir).filter(holds).max_by_key(|dir| dir.path.len())
     }
 
-    pub fn mounts(&self, provider: &ProviderAddr, capability: Capability) -> Result<Vec<Mount>, Failure> {
+    pub fn mounts(
+        &self,
+        holder: &Holder,
+        capability: Capability,
+        call: &Call,
+        audit: Option<&Arc<Audit>>,
+    ) -> Result<Vec<Mount>, Failure> {
         if capability == Capability::None {
             return Ok(Vec::new());
         }
         let mount = |(grant, path): &(DirGrant, PathBuf)| {
             let writable = grant.write && capability == Capability::Write;
-            let dir = open(&self.files, path, writable).and_then(|dir| dir.map_or_else(|| self.empty(), Ok));
-            let dir = dir.map_err(|error| unusable(provider, grant, &error))?;
+            let mut entry = audit.map(|audit| audit.mount(holder, call, &grant.path, writable));
+            // Before opening, which may make the folder.
+            let logged = entry.as_mut().map_or(Ok(()), Entry::announce);
+            let dir = (logged.map_err(|_| io::Error::other("the audit log cannot be written")))
+                .and_then(|()| open(&self.files, path, writable)?.map_or_else(|| self.empty(), Ok));
+            if let Some(entry) = &mut entry {
+                match &dir {
+                    Ok(_) => entry.completed(),
+                    Err(error) => entry.refused(&error.to_string()),
+                }
+            }
+            let dir = dir.map_err(|error| unusable(&holder.provider, grant, &error))?;
             Ok(Mount { guest_path: grant.path.clone(), dir, writable })
         };
         self.granted.iter().map(mount).collect()

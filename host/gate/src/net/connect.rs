@@ -19,6 +19,7 @@ use super::{Fault, SendError};
 use crate::grants::HttpGrant;
 use crate::policy::address::AddressRule;
 use crate::policy::origin::{Host, Origin};
+use crate::policy::refusal::Refusal;
 
 /// For connecting, and again for the TLS handshake. Long enough for four lost packets.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
@@ -61,7 +62,12 @@ impl Route {
         }
     }
 
-    pub(super) async fn connect(&self, origin: &Origin) -> Result<Link, Fault> {
+    /// `announce` runs once the addresses have passed, before any of them is contacted.
+    pub(super) async fn connect(
+        &self,
+        origin: &Origin,
+        announce: impl FnOnce() -> Result<(), Refusal>,
+    ) -> Result<Link, Fault> {
         let addresses = self.resolve(origin).await.map_err(|error| Fault::Transport {
             error: SendError::Dns,
             kind: FailureKind::Transient,
@@ -69,6 +75,7 @@ impl Route {
             help: Some("Check the host's name, and this machine's network."),
         })?;
         self.addresses.vet(&addresses)?;
+        announce()?;
         let stream = in_time(dial(addresses, origin.port)).await.map_err(|error| Fault::Transport {
             error: SendError::Connect,
             kind: FailureKind::Transient,

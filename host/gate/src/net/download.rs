@@ -53,6 +53,11 @@ impl Source {
         });
         let data = ready!(polled)
             .and_then(|data| data.map_err(|error| Fault::broken(FailureKind::Transient, &error)));
+        ticket.exchange.audit(|entry| match &data {
+            Ok(Some(data)) => entry.received(data.len()),
+            Ok(None) => entry.completed(),
+            Err(_) => {}
+        });
         Poll::Ready(data.map_err(|fault| BodyError(ticket.record(fault).to_string())))
     }
 }

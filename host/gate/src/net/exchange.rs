@@ -14,6 +14,7 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use super::Fault;
 use super::upload::Upload;
 use crate::Outcome;
+use crate::audit::Entry;
 use crate::policy::origin::Origin;
 
 pub(super) trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
@@ -56,8 +57,10 @@ impl Link {
 }
 
 /// The state of one request that its lease can see and end.
-#[derive(Default)]
-pub(crate) struct Exchange(Mutex<State>);
+pub(crate) struct Exchange {
+    state: Mutex<State>,
+    entry: Option<Mutex<Box<Entry>>>,
+}
 
 #[derive(Default)]
 pub(super) struct State {
@@ -83,8 +86,17 @@ pub(super) enum Waiter {
 }
 
 impl Exchange {
+    pub fn new(entry: Option<Box<Entry>>) -> Self {
+        Exchange { state: Mutex::default(), entry: entry.map(Mutex::new) }
+    }
+
+    /// Updates the request's audit entry, if there is a log.
+    pub fn audit<T>(&self, update: impl FnOnce(&mut Entry) -> T) -> Option<T> {
+        self.entry.as_ref().map(|entry| update(&mut entry.lock().unwrap_or_else(PoisonError::into_inner)))
+    }
+
     fn lock(&self) -> MutexGuard<'_, State> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Nothing can be sent except through this, so nothing is sent after `close`.
@@ -120,6 +132,7 @@ impl Exchange {
         let ended = std::mem::replace(&mut *self.lock(), State { closed: true, ..State::default() });
         outcome.write_sent |= ended.write != WriteProgress::Unsent;
         outcome.write_unanswered |= ended.write == WriteProgress::Sent;
+        self.audit(Entry::finish);
         ended.wakers.into_iter().flatten().for_each(Waker::wake);
     }
 }

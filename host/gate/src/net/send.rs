@@ -14,6 +14,7 @@ use super::download::Download;
 use super::exchange::{Exchange, Link, Waiter, WriteProgress};
 use super::upload::Upload;
 use super::{Body, BodyError, Fault, SendError};
+use crate::audit::Entry;
 use crate::lease::Ticket;
 use crate::policy::authorise::{Authorised, Checked};
 use crate::policy::headers;
@@ -80,12 +81,13 @@ async fn obtain(
     }
     let mut spare = if is_read { copy(&request) } else { None };
     let mut pooled = route.pool.take(&origin, spare.is_some());
+    let announce = || exchange.audit(Entry::announce).unwrap_or(Ok(()));
     let response = loop {
         let reused = pooled.is_some();
         let link = match pooled.take() {
-            Some(link) => link,
+            Some(link) => announce().map(|()| link)?,
             // Boxed, so that the rare handshake does not enlarge every request's future.
-            None => exchange.guard(Box::pin(route.connect(&origin))).await??,
+            None => exchange.guard(Box::pin(route.connect(&origin, announce))).await??,
         };
         request.headers_mut().insert(header::HOST, link.host.clone());
         if let Some((name, value)) = credential.clone() {
@@ -103,6 +105,7 @@ async fn obtain(
             _ => return Err(Fault::broken(kind, &error.into_error())),
         }
     };
+    exchange.audit(|entry| entry.answered(response.status()));
     route.pool.heed(&origin, &response);
     let unusable = |why: &str| Err(Fault::broken(FailureKind::Rejected, &BodyError(why.into())));
     if response.status() == StatusCode::SWITCHING_PROTOCOLS {

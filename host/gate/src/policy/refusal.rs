@@ -15,6 +15,9 @@ const LONGEST_SHOWN: usize = 300;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Refusal {
     NoCapability,
+    Offline,
+    /// With the reason why the audit log cannot be written.
+    Unaudited(String),
     Malformed(&'static str),
     Origin,
     Path,
@@ -31,9 +34,13 @@ pub(crate) enum Refusal {
 
 /// A request as messages show it: without user name or query, which may hold secrets.
 pub(crate) fn shown(method: &Method, url: &Uri) -> String {
+    shortened(&format!("{method} {}{}", origin_shown(url), url.path()))
+}
+
+pub(crate) fn origin_shown(url: &Uri) -> String {
     let authority = url.authority().and_then(|authority| authority.as_str().rsplit('@').next());
-    let scheme = url.scheme_str().map(|scheme| format!("{scheme}://")).unwrap_or_default();
-    shortened(&format!("{method} {scheme}{}{}", authority.unwrap_or_default(), url.path()))
+    let scheme = url.scheme_str();
+    [scheme.unwrap_or_default(), scheme.map_or("", |_| "://"), authority.unwrap_or_default()].concat()
 }
 
 pub(crate) fn shortened(text: &str) -> String {
@@ -44,6 +51,18 @@ pub(crate) fn shortened(text: &str) -> String {
 impl Refusal {
     /// `call` names the provider's function that made the request.
     pub fn explain(&self, holder: &Holder, call: &str, method: &Method, url: &Uri) -> Failure {
+        let (reason, help) = self.reason_and_help(holder, call, method, url);
+        let (provider, request) = (&holder.provider, shown(method, url));
+        Failure::rejected(format!("provider `{provider}` may not send {request}: {reason}")).with_help(help)
+    }
+
+    pub fn reason_and_help(
+        &self,
+        holder: &Holder,
+        call: &str,
+        method: &Method,
+        url: &Uri,
+    ) -> (String, Option<String>) {
         // A `*` in the request must not become a wildcard in the suggestion.
         let path = shortened(&url.path().replace('*', "%2A"));
         let name = shortened(method.as_str());
@@ -55,7 +74,12 @@ impl Refusal {
         };
         let add = |setting| block("To allow it, add this to the grants:", setting);
         let paths = || add(format!("paths = [{}]", quoted(&path)));
-        let (reason, help) = match self {
+        match self {
+            Self::Offline => ("this run is offline".into(), Some("Run it without --offline.".into())),
+            Self::Unaudited(error) => (
+                format!("the audit log cannot be written: {error}"),
+                Some("Make room for the log, or name another file.".into()),
+            ),
             Self::NoCapability => (format!("no request is allowed during `{call}`"), None),
             Self::Malformed(reason) => (reason.to_string(), None),
             Self::Origin => (holder.lacks("that origin"), paths()),
@@ -94,8 +118,6 @@ impl Refusal {
                 format!("its credential would travel to {address} unencrypted"),
                 Some("Use an https:// origin, in the stack and in the grants.".into()),
             ),
-        };
-        let (provider, request) = (&holder.provider, shown(method, url));
-        Failure::rejected(format!("provider `{provider}` may not send {request}: {reason}")).with_help(help)
+        }
     }
 }

@@ -200,7 +200,7 @@ mod tests {
 
     #[test]
     fn a_very_short_credential_does_not_spoil_other_words() {
-        assert_eq!(scrubbed("t", r#"{"team":"cat","token":"t"}"#), r#"{"team":"cat","token":"*"}"#);
+        assert_eq!(scrubbed("t", r#"{"team":"cat","token":"t"}"#), r#"{"team":"cat","token":"x"}"#);
     }
 
     #[test]

@@ -90,14 +90,14 @@ fn a_missing_folder_is_empty_until_a_call_may_write_to_it() {
     );
     let permit = permit_in(&stack, &[], &blocks).unwrap();
     assert_eq!(permit.directories(), ["out/deep", "in", elsewhere.to_str().unwrap()]);
-    assert!(permit.mounts(Capability::None).unwrap().is_empty());
-    for mount in permit.mounts(Capability::Read).unwrap() {
+    assert!(permit.mounts(Capability::None, &CALL).unwrap().is_empty());
+    for mount in permit.mounts(Capability::Read, &CALL).unwrap() {
         assert!(!mount.writable && mount.dir.entries().unwrap().next().is_none());
         assert_eq!(mount.dir.read("file").unwrap_err().kind(), ErrorKind::NotFound);
     }
     assert!(!stack.join("out").exists() && !elsewhere.exists());
 
-    let mounts = permit.mounts(Capability::Write).unwrap();
+    let mounts = permit.mounts(Capability::Write, &CALL).unwrap();
     assert_eq!(mounts.iter().map(|mount| mount.writable).collect::<Vec<_>>(), [true, false, true]);
     mounts[0].dir.write("file", "").unwrap();
     assert!(stack.join("out/deep/file").exists() && elsewhere.exists() && !stack.join("in").exists());
@@ -140,7 +140,7 @@ fn a_link_that_appears_later_is_not_followed() {
     let (_top, stack) = project();
     let permit = permit_in(&stack, &[], "dir \"out\" { write = true }").unwrap();
     symlink(".cofferdam", stack.join("out")).unwrap();
-    assert!(permit.mounts(Capability::Write).unwrap_err().message.contains("symbolic link"));
+    assert!(permit.mounts(Capability::Write, &CALL).unwrap_err().message.contains("symbolic link"));
 }
 
 #[test]

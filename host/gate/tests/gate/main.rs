@@ -16,6 +16,7 @@ use http_body_util::{BodyExt, Full};
 
 const TOKEN: &str = "write-token-0123456789";
 const READ_TOKEN: &str = "read-token-9876543210";
+const CALL: Call = Call { name: "call", address: None };
 const BEARER: &str = "credential { bearer = env(\"TOKEN\") }";
 
 /// Under this gate every name leads to loopback, so that no test can reach another machine.
@@ -29,7 +30,9 @@ fn gate(folder: &Path, off_limits: &[&Path], text: &str) -> Gate {
         _ => None,
     });
     let files = Files::open(folder, off_limits.iter().map(Into::into).collect()).unwrap();
-    let gate = Gate::new(grants, "default", Arc::new(files), GateOptions { environment }).unwrap();
+    let gate =
+        Gate::new(grants, "default", Arc::new(files), GateOptions { environment, ..GateOptions::default() })
+            .unwrap();
     gate.resolving_with(Arc::new(|_| Ok(vec![[127, 0, 0, 1].into()])))
 }
 
@@ -48,7 +51,7 @@ fn permit(origin: &str, settings: &str) -> Arc<Permit> {
 }
 
 fn lease(permit: &Arc<Permit>, capability: Capability) -> Lease {
-    permit.lease(capability, Call { name: "call", address: None })
+    permit.lease(capability, CALL)
 }
 
 fn request(method: &str, url: impl AsRef<str>, body: &str) -> Request<Body> {
