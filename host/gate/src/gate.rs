@@ -1,12 +1,15 @@
 //! Matches providers with their grants.
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use cofferdam_model::{Diagnostic, Failure, ProviderAddr, ProviderSource, Secrets};
 
 use crate::audit::Audit;
+use crate::credentials::KnownSecrets;
 use crate::files::Folders;
+use crate::grants::Grant;
 use crate::net::Network;
 use crate::permit::{Holder, Standing};
 use crate::{Call, Files, Grants, Permit, Resolver};
@@ -39,7 +42,9 @@ impl Default for GateOptions {
 
 /// The grants in force for one run.
 pub struct Gate {
-    grants: Grants,
+    grants: Vec<Grant>,
+    /// What no `dir` may contain.
+    own_files: Vec<PathBuf>,
     shared: Shared,
 }
 
@@ -48,25 +53,26 @@ pub struct Gate {
 pub(crate) struct Shared {
     pub files: Arc<Files>,
     pub environment: Environment,
+    pub known: Arc<KnownSecrets>,
     pub offline: bool,
     pub audit: Option<Arc<Audit>>,
     pub network: Network,
 }
 
 impl Gate {
-    /// Reads no credential and opens no connection. Every grant holds for every stage.
+    /// Reads no credential and opens no connection. Fails if the grants declare stages, and not this one.
     pub fn new(
         grants: Grants,
-        _stage: &str,
+        stage: &str,
         files: Arc<Files>,
         options: GateOptions,
     ) -> Result<Gate, Diagnostic> {
         let GateOptions { environment, offline, audit, secrets } = options;
         let audit = audit.map(|sink| Arc::new(Audit::new(sink, secrets)));
-        Ok(Gate {
-            grants,
-            shared: Shared { files, environment, offline, audit, network: Network::default() },
-        })
+        let known = Arc::new(KnownSecrets::new(&grants, environment.clone(), files.clone()));
+        let shared =
+            Shared { files, environment, known, offline, audit, network: Network::new(&grants.network) };
+        Ok(Gate { grants: grants.of_stage(stage)?, own_files: grants.own_files, shared })
     }
 
     /// Looks names up with `resolver` instead of the system's. Its answers are vetted all the same.
@@ -85,7 +91,7 @@ impl Gate {
         source: &ProviderSource,
         digest: &str,
     ) -> Result<Arc<Permit>, Failure> {
-        let named = self.grants.grants.iter().find(|grant| grant.provider == *provider);
+        let named = self.grants.iter().find(|grant| grant.provider == *provider);
         let grant = named.filter(|grant| grant.source == *source);
         if let Some(pinned) = grant.and_then(|grant| grant.digest.as_ref()).filter(|pinned| *pinned != digest)
         {
@@ -104,7 +110,7 @@ impl Gate {
         let holder =
             Holder { provider: provider.clone(), source: source.clone(), digest: digest.into(), standing };
         let (http, dirs) = grant.map(|grant| (grant.http.clone(), &grant.dirs[..])).unwrap_or_default();
-        let folders = Folders::new(&self.shared.files, provider, dirs, &self.grants.own_files);
+        let folders = Folders::new(&self.shared.files, provider, dirs, &self.own_files);
         let folders = folders.map_err(|(dir, failure)| {
             if let Some(audit) = &self.shared.audit {
                 let call = Call { name: "configure", address: None };

@@ -193,7 +193,11 @@ pub(crate) struct Ticket {
 }
 
 impl Ticket {
-    pub fn permit(&self) -> &Permit {
+    pub fn call(&self) -> &Call {
+        &self.terms.call
+    }
+
+    pub fn permit(&self) -> &Arc<Permit> {
         &self.terms.permit
     }
 

@@ -28,7 +28,7 @@ pub struct Permit {
 impl Permit {
     pub(crate) fn new(holder: Holder, http: Vec<HttpGrant>, folders: Folders, shared: Shared) -> Self {
         let routes = http.iter().map(|grant| Route::new(grant, &shared.network)).collect();
-        let credentials = Credentials::new(&http, shared.environment.clone());
+        let credentials = Credentials::new(&holder.provider, &http, shared.known.clone());
         Permit { holder, http, routes, credentials, shared, folders }
     }
 

@@ -61,7 +61,7 @@ impl OffLimits {
 }
 
 /// Ignores case, as some file systems do.
-fn within(path: &Path, folder: &Path) -> bool {
+pub(super) fn within(path: &Path, folder: &Path) -> bool {
     let mut names = path.iter();
     folder.iter().all(|expected| names.next().is_some_and(|name| name.eq_ignore_ascii_case(expected)))
 }

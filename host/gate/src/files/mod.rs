@@ -2,6 +2,7 @@
 
 mod bounds;
 mod mounts;
+mod trail;
 
 use std::io;
 use std::path::{Path, PathBuf};

@@ -1,26 +1,95 @@
 //! What the operator allows each provider.
 
 mod allowances;
+mod credential;
 mod read;
 mod section;
+mod settings;
 #[cfg(test)]
 pub(crate) mod tests;
 
 use std::path::PathBuf;
 
-use cofferdam_model::{Place, ProviderAddr, ProviderSource};
+use cofferdam_model::{Diagnostic, Limits, ProviderAddr, ProviderSource};
 use http::{HeaderName, Method};
 use rustls::pki_types::CertificateDer;
 
-use crate::policy::origin::OriginPattern;
+pub(crate) use self::credential::{Credential, OAuth2, SecretSource};
+use crate::policy::origin::{Origin, OriginPattern};
 use crate::policy::path::PathPattern;
 
 /// A grants file, checked. The default grants nothing.
 #[derive(Clone, Debug, Default)]
 pub struct Grants {
+    /// Those outside any `stage` block.
     pub(crate) grants: Vec<Grant>,
+    stages: Vec<Stage>,
+    limits: Limits,
+    /// The `limits` block, as written.
+    changed_limits: Vec<(&'static str, u64)>,
+    pub(crate) network: NetworkGrant,
     /// The grants file and those that it names, which no `dir` may contain.
     pub(crate) own_files: Vec<PathBuf>,
+}
+
+impl Grants {
+    /// The default limits, with the changes of the `limits` block.
+    pub fn limits(&self) -> Limits {
+        self.limits
+    }
+
+    /// Every file that a credential of any stage comes from. No stack may read one, so they belong in
+    /// the `off_limits` of [`Files::open`](crate::Files::open).
+    pub fn secret_files(&self) -> Vec<PathBuf> {
+        let sources = self.credentials().flat_map(|(_, credential)| credential.sources());
+        let files = sources.filter_map(|source| match source {
+            SecretSource::File { path, .. } => Some(path.clone()),
+            _ => None,
+        });
+        files.collect()
+    }
+
+    fn of_all_stages(&self) -> impl Iterator<Item = &Grant> {
+        self.grants.iter().chain(self.stages.iter().flat_map(|stage| &stage.grants))
+    }
+
+    /// Of every provider and stage.
+    pub(crate) fn credentials(&self) -> impl Iterator<Item = (&ProviderAddr, &Credential)> {
+        self.of_all_stages().flat_map(|grant| {
+            grant.http.iter().flat_map(HttpGrant::credentials).map(|credential| (&grant.provider, credential))
+        })
+    }
+
+    /// The grants that hold in a stage. The first for a provider counts, so the stage's own come first.
+    pub(crate) fn of_stage(&self, name: &str) -> Result<Vec<Grant>, Diagnostic> {
+        let stage = self.stages.iter().find(|stage| stage.name == name);
+        if stage.is_none() && !self.stages.is_empty() {
+            let names: Vec<_> = self.stages.iter().map(|stage| stage.name.as_str()).collect();
+            let help = format!(
+                "They declare `{}`. Choose with --stage, or add this to the grants:\n\nstage {} {{}}",
+                names.join("`, `"),
+                quoted(name)
+            );
+            return Err(
+                Diagnostic::error(format!("the grants do not allow the stage `{name}`")).with_help(help)
+            );
+        }
+        Ok(stage.into_iter().flat_map(|stage| &stage.grants).chain(&self.grants).cloned().collect())
+    }
+}
+
+#[derive(Clone, Debug)]
+struct Stage {
+    name: String,
+    grants: Vec<Grant>,
+}
+
+/// The `network` block.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct NetworkGrant {
+    pub proxy: Option<Origin>,
+    /// Trusted beside the system's.
+    pub authorities: Vec<Authorities>,
 }
 
 #[derive(Clone, Debug)]
@@ -63,26 +132,6 @@ impl HttpGrant {
 pub(crate) struct Authorities {
     pub name: String,
     pub certificates: Vec<CertificateDer<'static>>,
-}
-
-/// How a request proves who sends it.
-#[derive(Clone, Debug)]
-pub(crate) enum Credential {
-    /// A bearer token is the header `Authorization`, with the prefix `Bearer `.
-    Header { name: HeaderName, prefix: String, value: SecretSource },
-}
-
-impl Credential {
-    pub fn header(&self) -> &HeaderName {
-        let Self::Header { name, .. } = self;
-        name
-    }
-}
-
-/// Where a credential's value comes from.
-#[derive(Clone, Debug)]
-pub(crate) enum SecretSource {
-    Env { name: String, place: Option<Place> },
 }
 
 #[derive(Clone, Debug)]

@@ -4,44 +4,38 @@ use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
-use cofferdam_model::{Diagnostic, Diagnostics, ProviderAddr, ProviderSource, SourceFile};
-use hcl_edit::expr::Expression;
+use cofferdam_model::{Diagnostics, Limits, ProviderAddr, ProviderSource, SourceFile};
 use hcl_edit::structure::{Block, Body};
-use http::{HeaderName, Method};
-use rustls::pki_types::CertificateDer;
-use rustls::pki_types::pem::PemObject;
+use http::Method;
 
+use super::credential::credential;
 use super::section::{Report, Section};
-use super::{Authorities, Credential, DirGrant, Grant, Grants, HttpGrant, SecretSource};
+use super::settings::{authorities, digest, header, method, origin, path, proxy};
+use super::{Credential, DirGrant, Grant, Grants, HttpGrant, NetworkGrant, Stage};
 use crate::files::mount_path;
-use crate::policy::address::{Reach, reach};
-use crate::policy::authorise::is_forbidden;
-use crate::policy::headers::{self, HeaderKind};
-use crate::policy::origin::{Host, OriginPattern};
-use crate::policy::path::PathPattern;
+use crate::policy::origin::{Host, Origin, OriginPattern};
 
 const USUAL_METHODS: [Method; 6] =
     [Method::GET, Method::HEAD, Method::POST, Method::PUT, Method::PATCH, Method::DELETE];
-
-/// Several times the bundle of every public authority.
-const LARGEST_CA_FILE: u64 = 1 << 20;
 
 impl Grants {
     /// Checks the parsed `file`, which lies in `folder`, and reports all of its errors at once.
     pub fn read(body: &Body, file: &Arc<SourceFile>, folder: &Path) -> Result<Grants, Diagnostics> {
         let report = Report { file, errors: Default::default() };
-        let mut grants = Vec::new();
-        Section::read(&report, body, |section| {
-            let mut seen = HashSet::new();
-            let name = |text: &str| text.parse::<ProviderAddr>().map_err(|error| error.to_string());
-            for (provider, block) in section.labelled("grant", "\"rest\"", name) {
-                if let Some(provider) = provider.as_ref().filter(|&provider| !seen.insert(provider.clone())) {
-                    let help = "Put all of a provider's `http` and `dir` blocks in one grant.";
-                    report.error(&block.labels[0], format!("`{provider}` has two grants"), help);
-                }
-                grants.extend(Section::read(&report, &block.body, |section| {
-                    grant(section, block, provider, folder)
-                }));
+        let mut grants = Section::read(&report, body, |section| {
+            section.unsupported(&["state", "policy", "registries", "outputs"]);
+            let (grants, stages) = (grants(section, folder), stages(section, folder));
+            let limits = section.block("limits").map(|block| Section::read(&report, &block.body, limits));
+            let network = (section.block("network"))
+                .map(|block| Section::read(&report, &block.body, |section| network(section, folder)));
+            let (limits, changed_limits) = limits.unwrap_or_default();
+            Grants {
+                grants,
+                stages,
+                limits,
+                changed_limits,
+                network: network.unwrap_or_default(),
+                own_files: Vec::new(),
             }
         });
         let mut errors = report.errors.into_inner();
@@ -49,11 +43,70 @@ impl Grants {
             errors.sort_by_key(|error| error.place.as_ref().map(|place| place.span.start));
             return Err(errors);
         }
-        let authorities = grants.iter().flat_map(|grant| &grant.http).filter_map(|http| http.ca.as_ref());
+        let blocks = grants.of_all_stages().flat_map(|grant| &grant.http);
+        let authorities = blocks.filter_map(|http| http.ca.as_ref()).chain(&grants.network.authorities);
         let own_name = Path::new(&file.name).file_name().map(Path::new);
-        let own_files =
-            authorities.map(|ca| Path::new(&ca.name)).chain(own_name).map(|name| folder.join(name)).collect();
-        Ok(Grants { grants, own_files })
+        let names = authorities.map(|ca| Path::new(&ca.name)).chain(own_name);
+        grants.own_files = names.map(|name| folder.join(name)).chain(grants.secret_files()).collect();
+        Ok(grants)
+    }
+}
+
+fn grants(section: &mut Section, folder: &Path) -> Vec<Grant> {
+    let report = section.report;
+    let (mut grants, mut seen) = (Vec::new(), HashSet::new());
+    let name = |text: &str| text.parse::<ProviderAddr>().map_err(|error| error.to_string());
+    for (provider, block) in section.labelled("grant", "\"rest\"", name) {
+        if let Some(provider) = provider.as_ref().filter(|&provider| !seen.insert(provider.clone())) {
+            let help = "Put all of a provider's `http` and `dir` blocks in one grant.";
+            report.error(&block.labels[0], format!("`{provider}` has two grants"), help);
+        }
+        grants.extend(Section::read(report, &block.body, |section| grant(section, block, provider, folder)));
+    }
+    grants
+}
+
+fn stages(section: &mut Section, folder: &Path) -> Vec<Stage> {
+    let (report, mut seen) = (section.report, HashSet::new());
+    let name = |text: &str| {
+        let is_name = !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "-_.".contains(c));
+        if is_name { Ok(text.to_owned()) } else { Err("expected one stage's name".into()) }
+    };
+    let stages = section.labelled("stage", "\"prod\"", name).into_iter().filter_map(|(name, block)| {
+        let grants = Section::read(report, &block.body, |section| grants(section, folder));
+        let name = name?;
+        if !seen.insert(name.clone()) {
+            report.error(
+                &block.labels[0],
+                format!("the stage `{name}` appears twice"),
+                "Merge the two blocks.",
+            );
+        }
+        Some(Stage { name, grants })
+    });
+    stages.collect()
+}
+
+fn limits(section: &mut Section) -> (Limits, Vec<(&'static str, u64)>) {
+    let (mut limits, mut changed) = (Limits::default(), Vec::new());
+    for name in Limits::names() {
+        let Some(expression) = section.expression(name) else { continue };
+        let number = expression.as_number().and_then(|number| number.as_u64());
+        let number = number.ok_or_else(|| format!("`{name}` must be a positive whole number"));
+        match number.and_then(|number| limits.set(name, number).map(|()| number)) {
+            Ok(number) => changed.push((name, number)),
+            Err(why) => section.report.error(expression, why, "Write a number, without quotes or a unit."),
+        }
+    }
+    (limits, changed)
+}
+
+fn network(section: &mut Section, folder: &Path) -> NetworkGrant {
+    NetworkGrant {
+        proxy: section.string("proxy", "\"http://proxy.example.com:3128\"", proxy),
+        authorities: section
+            .list("ca", r#"["ca.pem"]"#, |name: &str| authorities(folder, name))
+            .unwrap_or_default(),
     }
 }
 
@@ -71,7 +124,9 @@ fn grant(
     });
     let digest = section.string("digest", "\"sha256:...\"", digest);
     let pins = usize::from(section.has("digest")) + usize::from(section.flag("unpinned"));
+    let unsupported = section.unsupported(&["signed_by", "kubeconfig"]);
     match (&source, pins) {
+        _ if unsupported => {}
         (Some(ProviderSource::Builtin(_)), 0) | (None, _) => {}
         (Some(ProviderSource::Builtin(_)), _) => {
             report.error(&block.ident, "a built-in provider cannot be pinned", "Remove `digest` and `unpinned`.");
@@ -122,7 +177,7 @@ fn http(
     let ca = section.string("ca", "\"ca.pem\"", |name: &str| authorities(folder, name));
     let [credential, read_credential] = ["credential", "read_credential"].map(|key| {
         let block = section.block(key)?;
-        Section::read(section.report, &block.body, |section| credential(section, block))
+        Section::read(section.report, &block.body, |section| credential(section, block, folder))
     });
     let grant = HttpGrant {
         origin: origin?,
@@ -138,17 +193,25 @@ fn http(
         read_credential,
     };
     let (origin, base) = (&grant.origin, &grant.origin.base);
-    let may_be_loopback = match base.host {
-        Host::Address(address) => reach(address) == Reach::Loopback,
-        Host::Name(_) => private || base.is_localhost(),
-    };
-    if grant.has_credential() && !base.tls && !may_be_loopback {
+    let token_origins = grant.credentials().filter_map(|credential| match credential {
+        Credential::OAuth2(client) => Some(&client.origin),
+        _ => None,
+    });
+    let is_safe = |to: &Origin| to.tls || to.is_loopback() || (private && matches!(to.host, Host::Name(_)));
+    if let Some(to) =
+        grant.has_credential().then_some(base).into_iter().chain(token_origins).find(|to| !is_safe(to))
+    {
         let help = "Use https://. Over http://, credentials go only to this machine.";
         section.report.error(
             &block.labels[0],
-            format!("a credential would travel to {origin} unencrypted"),
+            format!("a credential would travel to {to} unencrypted"),
             help,
         );
+    }
+    if !base.tls && grant.credentials().any(|credential| matches!(credential, Credential::Certificate { .. }))
+    {
+        let summary = format!("a client certificate cannot be used with {origin}");
+        section.report.error(&block.labels[0], summary, "Use https://.");
     }
     if grant.ca.is_some() && !base.tls {
         section.report.error(
@@ -158,104 +221,4 @@ fn http(
         );
     }
     Some(grant)
-}
-
-fn credential(section: &mut Section, block: &Block) -> Option<Credential> {
-    let report = section.report;
-    match (section.expression("bearer"), section.block("header")) {
-        (Some(token), None) => {
-            let value = secret_source(report, token)?;
-            Some(Credential::Header { name: http::header::AUTHORIZATION, prefix: "Bearer ".into(), value })
-        }
-        (None, Some(block)) => Section::read(report, &block.body, |section| {
-            section.require(block, "name", "\"X-Api-Key\"");
-            section.require(block, "value", "env(\"API_KEY\")");
-            let name = section.string("name", "\"X-Api-Key\"", header);
-            let prefix = section.string("prefix", "\"token \"", |text: &str| {
-                let printable = text.bytes().all(|byte| matches!(byte, b' '..=b'~'));
-                if printable { Ok(text.to_owned()) } else { Err("it is not printable ASCII".into()) }
-            });
-            let value = secret_source(report, section.expression("value")?)?;
-            Some(Credential::Header { name: name?, prefix: prefix.unwrap_or_default(), value })
-        }),
-        _ => {
-            let summary = "a credential needs exactly one of `bearer` and `header`";
-            report.error(&block.ident, summary, "For example: bearer = env(\"API_TOKEN\")");
-            None
-        }
-    }
-}
-
-fn secret_source(report: &Report, expression: &Expression) -> Option<SecretSource> {
-    let call = expression.as_func_call().filter(|call| !call.name.is_namespaced() && call.args.len() == 1);
-    let name =
-        call.filter(|call| call.name.name.as_str() == "env").and_then(|call| call.args.get(0)?.as_str());
-    let is_variable =
-        |name: &&str| !name.is_empty() && name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_');
-    if let Some(name) = name.filter(is_variable) {
-        return Some(SecretSource::Env { name: name.into(), place: report.place(expression) });
-    }
-    // The text may be the secret itself, so the message gives the line and does not quote it.
-    let at = report.place(expression).map(|place| format!("{place}: ")).unwrap_or_default();
-    let error = Diagnostic::error(format!("{at}a credential's value must be env(\"NAME\")"))
-        .with_help("Put the value in an environment variable, and name it here: env(\"API_TOKEN\")");
-    report.errors.borrow_mut().push(error);
-    None
-}
-
-fn origin(text: &str) -> Result<OriginPattern, String> {
-    let origin = OriginPattern::parse(text)?;
-    match origin.base.host {
-        Host::Address(address) if reach(address) == Reach::Never => {
-            Err("link-local, metadata and reserved addresses cannot be granted".into())
-        }
-        _ => Ok(origin),
-    }
-}
-
-fn path(text: &str) -> Result<PathPattern, String> {
-    Ok(PathPattern::parse(text)?)
-}
-
-fn method(text: &str) -> Result<Method, String> {
-    match text.parse::<Method>() {
-        Ok(method) if is_forbidden(&method) => Err(format!("{method} is never allowed")),
-        Ok(method) if !text.contains(|c: char| c.is_ascii_lowercase() || c == '*') => Ok(method),
-        _ => Err("expected a method in capitals".into()),
-    }
-}
-
-fn header(text: &str) -> Result<HeaderName, String> {
-    let name: HeaderName = text.parse().map_err(|_| "expected a header's name")?;
-    match headers::kind(name.as_str()) {
-        HeaderKind::Forbidden | HeaderKind::HostOwned => {
-            Err(format!("the header `{name}` cannot be granted"))
-        }
-        HeaderKind::Ordinary | HeaderKind::Other => Ok(name),
-    }
-}
-
-fn digest(text: &str) -> Result<String, String> {
-    match text.strip_prefix("sha256:").map(hex::decode) {
-        Some(Ok(bytes)) if bytes.len() == 32 => Ok(text.to_ascii_lowercase()),
-        _ => Err("expected sha256: and 64 hex digits".into()),
-    }
-}
-
-fn authorities(folder: &Path, name: &str) -> Result<Authorities, String> {
-    let path = folder.join(name);
-    let unreadable = |error| format!("cannot read {}: {error}", path.display());
-    let metadata = std::fs::metadata(&path).map_err(unreadable)?;
-    // An empty size also marks the kernel's endless files.
-    if !metadata.is_file() || !(1..=LARGEST_CA_FILE).contains(&metadata.len()) {
-        return Err(format!("{name} is empty, larger than 1 MiB or not a regular file"));
-    }
-    let pem = std::fs::read(&path).map_err(unreadable)?;
-    let certificates =
-        CertificateDer::pem_slice_iter(&pem).collect::<Result<Vec<_>, _>>().unwrap_or_default();
-    let (usable, unusable) = rustls::RootCertStore::empty().add_parsable_certificates(certificates.clone());
-    if usable == 0 || unusable > 0 {
-        return Err(format!("{name} is not a file of PEM certificates"));
-    }
-    Ok(Authorities { name: name.into(), certificates })
 }

@@ -33,12 +33,15 @@ pub(super) struct Section<'a> {
     body: &'a Body,
     settings: Vec<&'static str>,
     blocks: Vec<&'static str>,
+    /// Reported already.
+    unsupported: Vec<&'static str>,
 }
 
 impl<'a> Section<'a> {
     /// Runs `read` on a body, then refuses every key that it did not ask for.
     pub fn read<T>(report: &'a Report<'a>, body: &'a Body, read: impl FnOnce(&mut Self) -> T) -> T {
-        let mut section = Section { report, body, settings: Vec::new(), blocks: Vec::new() };
+        let mut section =
+            Section { report, body, settings: Vec::new(), blocks: Vec::new(), unsupported: Vec::new() };
         let value = read(&mut section);
         body.iter().for_each(|structure| section.refuse_if_unknown(structure));
         value
@@ -50,7 +53,7 @@ impl<'a> Section<'a> {
             Structure::Block(block) => (&block.ident, "block", &self.blocks),
         };
         let name = key.as_str();
-        if known.contains(&name) {
+        if known.contains(&name) || self.unsupported.contains(&name) {
             return;
         }
         let all = [&self.settings[..], &self.blocks].concat();
@@ -63,6 +66,23 @@ impl<'a> Section<'a> {
                 .unwrap_or_else(|| format!("Expected here: `{}`.", all.join("`, `")))
         };
         self.report.error(key, format!("unknown {kind} `{name}` in the grants"), help);
+    }
+
+    /// Refuses keys that would promise a protection or a right that this version lacks. Tells whether any is there.
+    pub fn unsupported(&mut self, keys: &[&'static str]) -> bool {
+        for &key in keys {
+            let setting = self.body.get_attribute(key).map(|attribute| &attribute.key);
+            if let Some(found) = setting.or_else(|| Some(&self.body.get_blocks(key).next()?.ident)) {
+                let help = "Remove it. Ignoring it would leave the grants saying what is not so.";
+                self.report.error(
+                    found,
+                    format!("`{key}` is not supported by this version of Cofferdam"),
+                    help,
+                );
+                self.unsupported.push(key);
+            }
+        }
+        !self.unsupported.is_empty()
     }
 
     pub fn has(&self, key: &str) -> bool {

@@ -40,12 +40,12 @@ fn allowances_are_canonical_lines() {
 #[test]
 fn all_errors_come_at_once_with_places_and_near_names() {
     let found =
-        errors("grant \"p\" {\n  sorce = \"builtin:p\"\n  dir \"out\" { write = \"yes\" }\n}\nlimits {}\n");
+        errors("grant \"p\" {\n  sorce = \"builtin:p\"\n  dir \"out\" { write = \"yes\" }\n}\nlimit {}\n");
     let expected = [
         "grants.hcl:1:1: this `grant` block needs `source`\nFor example: source = \"builtin:rest\"",
         "grants.hcl:2:3: unknown setting `sorce` in the grants\nDid you mean `source`?",
         "grants.hcl:3:23: `write` must be true or false\nWrite it without quotes.",
-        "grants.hcl:5:1: unknown block `limits` in the grants\nExpected here: `grant`.",
+        "grants.hcl:5:1: unknown block `limit` in the grants\nDid you mean `limits`?",
     ];
     assert_eq!(found, expected);
 }
@@ -77,5 +77,8 @@ fn a_token_written_in_the_file_is_not_quoted_back() {
     let http = "http \"https://a.test\" {\npaths = []\ncredential { bearer = \"hunter22\" }\n}";
     let found = read(&format!("grant \"p\" {{\nsource = \"builtin:p\"\n{http}\n}}")).unwrap_err();
     assert!(found[0].place.is_none());
-    assert_eq!(found[0].summary, "grants.hcl:5:23: a credential's value must be env(\"NAME\")");
+    assert_eq!(
+        found[0].summary,
+        "grants.hcl:5:23: a credential's value must be env(\"NAME\"), file(\"PATH\") or command([...])"
+    );
 }

@@ -6,17 +6,17 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use cofferdam_model::FailureKind;
-use rustls::pki_types::{CertificateDer, ServerName};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
 use rustls::{ClientConfig, RootCertStore};
 use tokio::net::TcpStream;
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 use tokio_rustls::TlsConnector;
 
-use super::exchange::Link;
+use super::exchange::{Identity, Link};
 use super::pool::Pool;
-use super::{Fault, SendError};
-use crate::grants::HttpGrant;
+use super::{Fault, SendError, proxy};
+use crate::grants::{HttpGrant, NetworkGrant};
 use crate::policy::address::AddressRule;
 use crate::policy::origin::{Host, Origin};
 use crate::policy::refusal::Refusal;
@@ -30,11 +30,20 @@ const HEAD_START: Duration = Duration::from_millis(250);
 pub type Resolver = Arc<dyn Fn(&str) -> io::Result<Vec<IpAddr>> + Send + Sync>;
 
 /// What all of a gate's connections share.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub(crate) struct Network {
     pub resolver: Option<Resolver>,
+    proxy: Option<Origin>,
+    extra_roots: Arc<[CertificateDer<'static>]>,
     /// Loading the system's roots takes milliseconds, so it waits for the first use.
-    system_roots: Arc<OnceLock<Arc<RootCertStore>>>,
+    roots: Arc<OnceLock<Arc<RootCertStore>>>,
+}
+
+impl Network {
+    pub fn new(grant: &NetworkGrant) -> Self {
+        let extra_roots = grant.authorities.iter().flat_map(|ca| ca.certificates.clone()).collect();
+        Network { resolver: None, proxy: grant.proxy.clone(), extra_roots, roots: Arc::default() }
+    }
 }
 
 /// The connections of one `http` block of one provider.
@@ -43,12 +52,22 @@ pub(crate) struct Route {
     network: Network,
     addresses: AddressRule,
     authorities: Option<Vec<CertificateDer<'static>>>,
-    tls: OnceLock<Result<TlsConnector, rustls::Error>>,
+    tls: OnceLock<Result<Arc<ClientConfig>, rustls::Error>>,
 }
 
 impl Route {
     pub fn new(grant: &HttpGrant, network: &Network) -> Self {
-        let origin = &grant.origin.base;
+        Self::to(&grant.origin.base, grant, network)
+    }
+
+    /// To the token server of one of `grant`'s credentials. The block's `ca` holds only for its own host.
+    pub fn for_tokens(grant: &HttpGrant, origin: &Origin, network: &Network) -> Self {
+        let route = Self::to(origin, grant, network);
+        let same_host = grant.origin.matches(&Origin { host: origin.host.clone(), ..grant.origin.base });
+        Route { authorities: route.authorities.filter(|_| same_host), ..route }
+    }
+
+    fn to(origin: &Origin, grant: &HttpGrant, network: &Network) -> Self {
         let explicit = matches!(origin.host, Host::Address(_)) || origin.is_localhost();
         Route {
             pool: Pool::default(),
@@ -66,26 +85,45 @@ impl Route {
     pub(super) async fn connect(
         &self,
         origin: &Origin,
+        identity: Option<&Identity>,
         announce: impl FnOnce() -> Result<(), Refusal>,
     ) -> Result<Link, Fault> {
-        let addresses = self.resolve(origin).await.map_err(|error| Fault::Transport {
+        let proxy = (self.network.proxy.as_ref())
+            .filter(|proxy| proxy::carries(proxy, origin, self.addresses.loopback_only));
+        let (next, role) = proxy.map_or((origin, ""), |proxy| (proxy, "the proxy "));
+        let addresses = self.resolve(next).await.map_err(|error| Fault::Transport {
             error: SendError::Dns,
             kind: FailureKind::Transient,
-            detail: format!("cannot find the host: {error}"),
+            detail: format!(
+                "cannot find {}: {error}",
+                if proxy.is_some() { "the proxy" } else { "the host" }
+            ),
             help: Some("Check the host's name, and this machine's network."),
         })?;
-        self.addresses.vet(&addresses)?;
+        // The operator wrote the proxy's name, and the proxy vets what lies behind it.
+        let private_allowed = self.addresses.private_allowed || proxy.is_some();
+        AddressRule { private_allowed, ..self.addresses }.vet(&addresses)?;
         announce()?;
-        let stream = in_time(dial(addresses, origin.port)).await.map_err(|error| Fault::Transport {
+        let mut stream = in_time(dial(addresses, next.port)).await.map_err(|error| Fault::Transport {
             error: SendError::Connect,
             kind: FailureKind::Transient,
-            detail: format!("cannot connect to {}: {error}", origin.authority()),
+            detail: format!("cannot connect to {role}{}: {error}", next.authority()),
             help: Some("Check that the server is running, and that the address is right."),
         })?;
         if !origin.tls {
-            return Link::new(Box::new(stream), origin).await;
+            let mut link = Link::new(Box::new(stream), origin).await?;
+            link.forwarded = proxy.is_some();
+            return Ok(link);
         }
-        let stream = in_time(self.secure(origin, stream)).await.map_err(|error| {
+        if proxy.is_some() {
+            in_time(proxy::tunnel(&mut stream, origin)).await.map_err(|error| Fault::Transport {
+                error: SendError::Connect,
+                kind: FailureKind::Transient,
+                detail: format!("the proxy {} opened no tunnel: {error}", next.authority()),
+                help: Some("Check that the proxy allows this host, and asks for no password."),
+            })?;
+        }
+        let stream = in_time(self.secure(origin, identity, stream)).await.map_err(|error| {
             let cause = error.get_ref().and_then(|cause| cause.downcast_ref::<rustls::Error>());
             let untrusted = matches!(cause, Some(rustls::Error::InvalidCertificate(_)));
             Fault::Transport {
@@ -97,7 +135,9 @@ impl Route {
                 ),
             }
         })?;
-        Link::new(Box::new(stream), origin).await
+        let mut link = Link::new(Box::new(stream), origin).await?;
+        link.identity = identity.cloned();
+        Ok(link)
     }
 
     async fn resolve(&self, origin: &Origin) -> io::Result<Vec<IpAddr>> {
@@ -115,17 +155,25 @@ impl Route {
     async fn secure(
         &self,
         origin: &Origin,
+        identity: Option<&Identity>,
         stream: TcpStream,
     ) -> io::Result<tokio_rustls::client::TlsStream<TcpStream>> {
         let name = match &origin.host {
             Host::Name(name) => ServerName::try_from(name.clone()).map_err(io::Error::other)?,
             Host::Address(address) => ServerName::from(*address),
         };
-        let connector = self.tls.get_or_init(|| self.tls_connector()).clone().map_err(io::Error::other)?;
-        connector.connect(name, stream).await
+        let config = match identity {
+            Some(config) => config.clone(),
+            None => self.tls.get_or_init(|| self.tls_config(None)).clone().map_err(io::Error::other)?,
+        };
+        TlsConnector::from(config).connect(name, stream).await
     }
 
-    fn tls_connector(&self) -> Result<TlsConnector, rustls::Error> {
+    /// TLS settings for this route, with a client's certificates and key if it has them.
+    pub fn tls_config(
+        &self,
+        client: Option<(Vec<CertificateDer<'static>>, PrivateKeyDer<'static>)>,
+    ) -> Result<Arc<ClientConfig>, rustls::Error> {
         let store = |certificates: Vec<CertificateDer>| {
             let mut store = RootCertStore::empty();
             store.add_parsable_certificates(certificates);
@@ -133,23 +181,29 @@ impl Route {
         };
         let roots = match &self.authorities {
             Some(certificates) => store(certificates.clone()),
-            None => self
-                .network
-                .system_roots
-                .get_or_init(|| store(rustls_native_certs::load_native_certs().certs))
-                .clone(),
+            None => {
+                let Network { roots, extra_roots, .. } = &self.network;
+                roots
+                    .get_or_init(|| {
+                        store([&rustls_native_certs::load_native_certs().certs[..], extra_roots].concat())
+                    })
+                    .clone()
+            }
         };
         #[expect(
             deprecated,
             reason = "ring has no post-quantum key exchange, but is small and quick to build"
         )]
         let cryptography = Arc::new(rustls::crypto::ring::default_provider());
-        let mut config = ClientConfig::builder_with_provider(cryptography)
+        let builder = ClientConfig::builder_with_provider(cryptography)
             .with_safe_default_protocol_versions()?
-            .with_root_certificates(roots)
-            .with_no_client_auth();
+            .with_root_certificates(roots);
+        let mut config = match client {
+            Some((chain, key)) => builder.with_client_auth_cert(chain, key)?,
+            None => builder.with_no_client_auth(),
+        };
         config.alpn_protocols = vec![b"http/1.1".to_vec()];
-        Ok(Arc::new(config).into())
+        Ok(Arc::new(config))
     }
 }
 

@@ -106,6 +106,12 @@ impl Download {
             Some(source) => ready!(source.poll_data(cx)),
             None => return Poll::Ready(self.error.take().map(Err)),
         };
+        // A long stream may echo a token that was issued after it began.
+        if let Some((scrub, source)) = self.scrub.as_mut().zip(self.source.as_ref())
+            && let Some(latest) = source.ticket.permit().credentials.scrubber()
+        {
+            scrub.update(latest);
+        }
         if !matches!(next, Ok(Some(_))) {
             self.source = None;
         }

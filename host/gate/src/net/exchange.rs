@@ -2,11 +2,11 @@
 
 use std::future::poll_fn;
 use std::pin::{Pin, pin};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll, Waker};
 
 use cofferdam_model::FailureKind;
-use http::HeaderValue;
+use http::{HeaderValue, Request, header};
 use hyper::client::conn::http1::{Builder, Connection, SendRequest};
 use hyper_util::rt::TokioIo;
 use tokio::io::{AsyncRead, AsyncWrite};
@@ -22,10 +22,16 @@ impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
 
 type Driver = Connection<TokioIo<Box<dyn Stream>>, Upload>;
 
+/// The TLS settings that hold a client certificate.
+pub(super) type Identity = Arc<rustls::ClientConfig>;
+
 /// One open connection.
 pub(super) struct Link {
-    pub origin: Origin,
-    pub host: HeaderValue,
+    origin: Origin,
+    host: HeaderValue,
+    pub identity: Option<Identity>,
+    /// It ends at a proxy, which needs whole URLs.
+    pub forwarded: bool,
     pub sender: SendRequest<Upload>,
     /// None once the connection has ended.
     driver: Option<Box<Driver>>,
@@ -38,7 +44,28 @@ impl Link {
         // One buffer for head and body makes a small request one write, and one TLS record.
         let handshake = Builder::new().writev(false).handshake(TokioIo::new(stream));
         let (sender, driver) = handshake.await.map_err(|error| broken(&error))?;
-        Ok(Link { origin: origin.clone(), host, sender, driver: Some(Box::new(driver)) })
+        Ok(Link {
+            origin: origin.clone(),
+            host,
+            identity: None,
+            forwarded: false,
+            sender,
+            driver: Some(Box::new(driver)),
+        })
+    }
+
+    pub fn serves(&self, origin: &Origin, identity: Option<&Identity>) -> bool {
+        self.origin == *origin && self.identity.as_ref().map(Arc::as_ptr) == identity.map(Arc::as_ptr)
+    }
+
+    /// Says in a request where it is going.
+    pub fn address(&self, request: &mut Request<Upload>) -> Result<(), Fault> {
+        request.headers_mut().insert(header::HOST, self.host.clone());
+        if self.forwarded && request.uri().scheme().is_none() {
+            let url = format!("{}{}", self.origin, request.uri()).parse::<http::Uri>();
+            *request.uri_mut() = url.map_err(|error| Fault::broken(FailureKind::Rejected, &error))?;
+        }
+        Ok(())
     }
 
     /// Moves bytes in both directions. Errors reach the response or its body, so they are not read here.

@@ -7,6 +7,8 @@ mod connect;
 mod download;
 mod exchange;
 mod pool;
+mod proxy;
+mod round_trip;
 mod send;
 mod upload;
 
@@ -15,6 +17,7 @@ use cofferdam_model::{Failure, FailureKind};
 pub use self::connect::Resolver;
 pub(crate) use self::connect::{Network, Route};
 pub(crate) use self::exchange::Exchange;
+pub(crate) use self::round_trip::round_trip;
 pub(crate) use self::send::send;
 pub(crate) use self::upload::declared_length;
 use crate::policy::refusal::Refusal;

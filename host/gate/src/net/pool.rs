@@ -6,7 +6,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use http::{Response, StatusCode};
 
-use super::exchange::Link;
+use super::exchange::{Identity, Link};
 use crate::policy::origin::Origin;
 
 /// Above any usual parallelism, and well below a process's limit on open files.
@@ -33,12 +33,12 @@ impl Pool {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn take(&self, origin: &Origin, can_retry: bool) -> Option<Link> {
+    pub fn take(&self, origin: &Origin, identity: Option<&Identity>, can_retry: bool) -> Option<Link> {
         let longest = if can_retry { LONGEST_IDLE } else { LONGEST_IDLE_WITHOUT_RETRY };
         loop {
             let (mut link, since) = {
                 let idle = &mut self.lock().idle;
-                idle.remove(idle.iter().rposition(|(link, _)| link.origin == *origin)?)?
+                idle.remove(idle.iter().rposition(|(link, _)| link.serves(origin, identity))?)?
             };
             if since.elapsed() < longest && link.is_usable() {
                 return Some(link);

@@ -15,8 +15,10 @@ use super::exchange::{Exchange, Link, Waiter, WriteProgress};
 use super::upload::Upload;
 use super::{Body, BodyError, Fault, SendError};
 use crate::audit::Entry;
+use crate::credentials::{self, Proof};
 use crate::lease::Ticket;
 use crate::policy::authorise::{Authorised, Checked};
+use crate::policy::form::{FormWatch, OVERRIDE};
 use crate::policy::headers;
 use crate::policy::refusal::Refusal;
 
@@ -32,11 +34,15 @@ pub(crate) async fn send(
     let (response, uploading) =
         obtain(&ticket, request, length, body).await.map_err(|fault| ticket.record(fault))?;
     let (head, incoming) = response.into_parts();
+    let scrubber = ticket.permit().credentials.scrubber();
+    if scrubber.is_some() && !incoming.is_end_stream() && headers::is_compressed(&head.headers) {
+        let why = "the server compressed its response unasked, so it cannot be checked for credentials";
+        return Err(ticket.record(Fault::broken(FailureKind::Rejected, &BodyError(why.into()))));
+    }
     // Built afresh, since the reason phrase in the extensions is not scrubbed.
     let mut response = Response::new(());
     (*response.status_mut(), *response.headers_mut()) = (head.status, head.headers);
     headers::clean_response(response.headers_mut(), &ticket.permit().http[grant]);
-    let scrubber = ticket.permit().credentials.scrubber();
     if let Some(scrubber) = &scrubber {
         scrubber.headers(response.headers_mut());
     }
@@ -57,8 +63,8 @@ async fn obtain(
     let Checked { grant, origin, method, target, mut headers, is_read, may_have_body } = checked;
     let (permit, exchange) = (ticket.permit(), &ticket.exchange);
     let route = &permit.routes[grant];
-    let upload = exchange.guard(Upload::gather(body, length)).await?;
-    let upload = upload.map_err(|error| Fault::broken(FailureKind::Rejected, &error))?;
+    let upload = exchange.guard(Upload::gather(body, length, FormWatch::of(&method, &headers))).await?;
+    let upload = upload.map_err(|error| broken(FailureKind::Rejected, &error))?;
     if !may_have_body && !upload.is_end_stream() {
         return Err(Refusal::Malformed("a GET or HEAD with a body must declare its content-length").into());
     }
@@ -66,31 +72,34 @@ async fn obtain(
     if upload.is_end_stream() && matches!(method, Method::POST | Method::PUT | Method::PATCH) {
         headers.insert(header::CONTENT_LENGTH, HeaderValue::from_static("0"));
     }
-    let scrubbed = permit.credentials.any();
-    if scrubbed {
+    while let Some(until) = route.pool.paused_until(&origin) {
+        exchange.guard(Box::pin(tokio::time::sleep_until(until.into()))).await?;
+    }
+    let proof = exchange.guard(credentials::proof(permit, ticket.call(), grant, is_read)).await?;
+    let proof = proof.map_err(Fault::Credential)?;
+    let identity = match &proof {
+        Some(Proof::Certificate(identity)) => Some(identity),
+        _ => None,
+    };
+    if permit.credentials.scrubber().is_some() {
         headers.insert(header::ACCEPT_ENCODING, HeaderValue::from_static("identity"));
     }
-    let credential =
-        permit.credentials.header(&permit.holder.provider, grant, is_read).map_err(Fault::Credential)?;
     let progress = upload.progress();
     let mut request = Request::new(upload);
     (*request.method_mut(), *request.uri_mut(), *request.headers_mut()) = (method, target, headers);
 
-    while let Some(until) = route.pool.paused_until(&origin) {
-        exchange.guard(Box::pin(tokio::time::sleep_until(until.into()))).await?;
-    }
     let mut spare = if is_read { copy(&request) } else { None };
-    let mut pooled = route.pool.take(&origin, spare.is_some());
+    let mut pooled = route.pool.take(&origin, identity, spare.is_some());
     let announce = || exchange.audit(Entry::announce).unwrap_or(Ok(()));
     let response = loop {
         let reused = pooled.is_some();
         let link = match pooled.take() {
             Some(link) => announce().map(|()| link)?,
             // Boxed, so that the rare handshake does not enlarge every request's future.
-            None => exchange.guard(Box::pin(route.connect(&origin, announce))).await??,
+            None => exchange.guard(Box::pin(route.connect(&origin, identity, announce))).await??,
         };
-        request.headers_mut().insert(header::HOST, link.host.clone());
-        if let Some((name, value)) = credential.clone() {
+        link.address(&mut request)?;
+        if let Some(Proof::Header(name, value)) = proof.clone() {
             request.headers_mut().insert(name, value);
         }
         let mut error = match attempt(exchange, link, request, is_read).await? {
@@ -102,21 +111,27 @@ async fn obtain(
         let kind = if is_read || unsent.is_some() { FailureKind::Transient } else { FailureKind::Uncertain };
         match unsent.or(spare.take()) {
             Some(again) if reused => request = again,
-            _ => return Err(Fault::broken(kind, &error.into_error())),
+            _ => return Err(broken(kind, &error.into_error())),
         }
     };
     exchange.audit(|entry| entry.answered(response.status()));
     route.pool.heed(&origin, &response);
+    if let Some(used) = proof.as_ref().filter(|_| response.status() == StatusCode::UNAUTHORIZED) {
+        permit.credentials.turned_down(grant, is_read, used);
+    }
     let unusable = |why: &str| Err(Fault::broken(FailureKind::Rejected, &BodyError(why.into())));
     if response.status() == StatusCode::SWITCHING_PROTOCOLS {
         return unusable("the server switched protocols");
     }
-    if scrubbed && !response.body().is_end_stream() && headers::is_compressed(response.headers()) {
-        return unusable(
-            "the server compressed its response unasked, so it cannot be checked for credentials",
-        );
-    }
     Ok((response, progress.strong_count() > 0))
+}
+
+/// A body that was stopped for what it holds is a refusal, not a fault of the network.
+fn broken(kind: FailureKind, cause: &dyn std::error::Error) -> Fault {
+    match Fault::broken(kind, cause) {
+        Fault::Transport { detail, .. } if detail == OVERRIDE => Refusal::Malformed(OVERRIDE).into(),
+        fault => fault,
+    }
 }
 
 fn copy(request: &Request<Upload>) -> Option<Request<Upload>> {

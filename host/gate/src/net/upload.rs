@@ -9,6 +9,7 @@ use http::HeaderMap;
 use http_body::{Body as _, Frame, SizeHint};
 
 use super::{Body, BodyError, SMALL_BODY};
+use crate::policy::form::{FormWatch, OVERRIDE};
 use crate::policy::refusal::Refusal;
 
 /// The length that a guest promises for a body.
@@ -44,6 +45,7 @@ pub(super) struct Upload {
 struct Rest {
     body: Body,
     remaining: Option<u64>,
+    form: Option<FormWatch>,
     /// Dropped when the connection has taken the last of the body.
     unfinished: Option<Arc<()>>,
 }
@@ -59,6 +61,10 @@ impl Rest {
                 if let Some(remaining) = &mut self.remaining {
                     *remaining = remaining.checked_sub(data.len() as u64).ok_or_else(mismatch)?;
                 }
+                // The piece is withheld, so a server never has the field's value or a whole body.
+                if self.form.as_mut().is_some_and(|form| form.finds_override(&data)) {
+                    return Poll::Ready(Err(BodyError(OVERRIDE.into())));
+                }
                 return Poll::Ready(Ok(Some(data)));
             }
         }
@@ -67,9 +73,17 @@ impl Rest {
 }
 
 impl Upload {
+    pub fn whole(body: Bytes) -> Upload {
+        Upload { start: body, rest: None }
+    }
+
     /// Waits for a small body to end, so that it leaves with its head, or not at all if it fails.
-    pub async fn gather(body: Body, length: Option<u64>) -> Result<Upload, BodyError> {
-        let mut rest = Rest { body, remaining: length, unfinished: None };
+    pub async fn gather(
+        body: Body,
+        length: Option<u64>,
+        form: Option<FormWatch>,
+    ) -> Result<Upload, BodyError> {
+        let mut rest = Rest { body, remaining: length, form, unfinished: None };
         let mut start = Bytes::new();
         while start.len() <= SMALL_BODY {
             match std::future::poll_fn(|cx| rest.poll_data(cx)).await? {

@@ -71,7 +71,7 @@ pub(crate) fn clean_request(headers: &mut HeaderMap, grant: &HttpGrant) -> Resul
         match kind(name.as_str()) {
             HeaderKind::Forbidden => return Err(Refusal::ForbiddenHeader(name.clone())),
             HeaderKind::HostOwned => dropped.push(name.clone()),
-            _ if grant.credentials().any(|credential| credential.header() == name) => {
+            _ if grant.credentials().any(|credential| credential.header() == Some(name)) => {
                 dropped.push(name.clone())
             }
             HeaderKind::Other if grant.has_credential() && !grant.headers.contains(name) => {

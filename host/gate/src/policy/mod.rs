@@ -2,6 +2,7 @@
 
 pub(crate) mod address;
 pub(crate) mod authorise;
+pub(crate) mod form;
 pub(crate) mod headers;
 pub(crate) mod origin;
 pub(crate) mod path;

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
+use super::address::{Reach, reach};
+
 /// DNS's own bounds.
 const LONGEST_NAME: usize = 253;
 const LONGEST_LABEL: usize = 63;
@@ -40,16 +42,28 @@ impl Origin {
 
     /// The value of the `Host` header.
     pub fn authority(&self) -> String {
-        let host = match &self.host {
-            Host::Name(name) => name.clone(),
-            Host::Address(IpAddr::V4(address)) => address.to_string(),
-            Host::Address(IpAddr::V6(address)) => format!("[{address}]"),
-        };
-        if self.port == if self.tls { 443 } else { 80 } { host } else { format!("{host}:{}", self.port) }
+        let Origin { tls, host, port } = self;
+        if *port == if *tls { 443 } else { 80 } { host.to_string() } else { format!("{host}:{port}") }
+    }
+
+    /// Whether it is written as this machine.
+    pub fn is_loopback(&self) -> bool {
+        self.is_localhost()
+            || matches!(self.host, Host::Address(address) if reach(address) == Reach::Loopback)
     }
 
     pub fn is_localhost(&self) -> bool {
         matches!(&self.host, Host::Name(name) if name == "localhost")
+    }
+}
+
+impl fmt::Display for Host {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Host::Name(name) => f.write_str(name),
+            Host::Address(IpAddr::V4(address)) => write!(f, "{address}"),
+            Host::Address(IpAddr::V6(address)) => write!(f, "[{address}]"),
+        }
     }
 }
 

@@ -23,7 +23,7 @@ pub(crate) struct Scrubber {
 }
 
 impl Scrubber {
-    /// The secrets are printable ASCII, and not empty.
+    /// The secrets have no control characters, and are not empty.
     pub fn new<'a>(secrets: impl IntoIterator<Item = &'a str>) -> Result<Self, BuildError> {
         let mut patterns: Vec<String> = secrets.into_iter().flat_map(spellings).collect();
         patterns.sort_unstable();
@@ -75,15 +75,21 @@ impl Scrubber {
     }
 }
 
+fn json_escape(c: char) -> String {
+    c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")).collect()
+}
+
 fn spellings(secret: &str) -> Vec<String> {
     let escaped = |escape: &dyn Fn(char) -> Option<String>| -> String {
         secret.chars().map(|c| escape(c).unwrap_or_else(|| c.into())).collect()
     };
-    let mut all = vec![secret.to_owned(), escaped(&|c| Some(format!("\\u{:04x}", c as u8)))];
+    let mut all = vec![secret.to_owned(), escaped(&|c| Some(json_escape(c)))];
     // Encoders differ in which punctuation they leave alone.
     for kept in ["", "-._", "-._*", "-._~", "-._~/", "-._~!*'()"] {
-        let percent =
-            |c: char| (!c.is_ascii_alphanumeric() && !kept.contains(c)).then(|| format!("%{:02x}", c as u8));
+        let percent = |c: char| {
+            (!c.is_ascii_alphanumeric() && !kept.contains(c))
+                .then(|| c.to_string().bytes().map(|byte| format!("%{byte:02x}")).collect())
+        };
         let encoded = escaped(&percent);
         all.extend([encoded.replace("%20", "+"), encoded.replace('%', "%25"), encoded]);
     }
@@ -91,10 +97,12 @@ fn spellings(secret: &str) -> Vec<String> {
     for (slashed, coded) in
         [("\"\\", ""), ("\"\\/", ""), ("\"\\", "<>&"), ("\"\\", "<>&='"), ("\\", "<>&'+`\"")]
     {
-        all.push(escaped(&|c| match c {
-            _ if slashed.contains(c) => Some(format!("\\{c}")),
-            _ => coded.contains(c).then(|| format!("\\u{:04x}", c as u8)),
-        }));
+        for only_ascii in [false, true] {
+            all.push(escaped(&|c| match c {
+                _ if slashed.contains(c) => Some(format!("\\{c}")),
+                _ => (coded.contains(c) || (only_ascii && !c.is_ascii())).then(|| json_escape(c)),
+            }));
+        }
     }
     let markup = secret.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
     for (double, single) in
@@ -132,6 +140,11 @@ pub(crate) struct ScrubStream {
 impl ScrubStream {
     pub fn new(scrubber: Arc<Scrubber>) -> Self {
         Self { scrubber, held: Vec::new(), owed: 0, before: None }
+    }
+
+    /// Goes on with a scrubber that knows more.
+    pub fn update(&mut self, scrubber: Arc<Scrubber>) {
+        self.scrubber = scrubber;
     }
 
     /// Takes a chunk and gives what is safe to pass on.
@@ -195,6 +208,13 @@ mod tests {
         for prefix in ["", "a", "ab", "Bearer "] {
             let encoded = STANDARD_NO_PAD.encode(format!("{prefix}{secret}, and more"));
             assert!(scrubbed(secret, &encoded).contains(&"x".repeat(16)), "{prefix}");
+        }
+    }
+
+    #[test]
+    fn a_password_beyond_ascii_is_hidden() {
+        for spelling in ["pässwörd", "p%C3%A4ssw%C3%B6rd", r"p\u00e4ssw\u00f6rd"] {
+            assert_eq!(scrubbed("pässwörd", spelling), "x".repeat(spelling.len()));
         }
     }
 
