@@ -3,6 +3,7 @@
 //! `COFFERDAM_BIN` names the binary. Without it, the tests build one.
 
 mod approval;
+mod components;
 mod concurrency;
 mod credentials;
 mod errors;

@@ -22,6 +22,9 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 const STACK_SIZE: usize = 16 << 20;
 
 fn main() -> ExitCode {
+    if std::env::args_os().skip(1).eq([cofferdam_run::COMPILE_COMMAND]) {
+        return cofferdam_run::serve_compilation();
+    }
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
         Err(error) => {

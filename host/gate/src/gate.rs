@@ -120,4 +120,9 @@ impl Gate {
         })?;
         Ok(Arc::new(Permit::new(holder, http, folders, self.shared.clone())))
     }
+
+    /// Whether a path leads into the checkout. It need not exist.
+    pub fn is_in_project(&self, path: &std::path::Path) -> bool {
+        self.shared.files.encloses(path)
+    }
 }

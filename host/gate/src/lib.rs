@@ -14,7 +14,7 @@ mod net;
 mod permit;
 mod policy;
 
-pub use files::{Files, Mount};
+pub use files::{Files, Mount, is_reserved};
 pub use gate::{Environment, Gate, GateOptions};
 pub use grants::Grants;
 pub use lease::{Call, Capability, Lease, Outcome};

@@ -3,6 +3,7 @@
 //! Nothing here does I/O. The four seams are [`Evaluator`], [`Provider`], [`Store`] and [`Loader`].
 
 mod address;
+mod description;
 mod diagnostic;
 mod duration;
 mod evaluator;
@@ -21,6 +22,7 @@ mod state;
 mod value;
 
 pub use address::*;
+pub use description::*;
 pub use diagnostic::*;
 pub use duration::*;
 pub use evaluator::*;

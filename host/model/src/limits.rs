@@ -88,12 +88,12 @@ limits! {
     /// Checkpoints that one call may record. Each is a durable write.
     checkpoints: usize = "checkpoints", 100, 1 << 30, 1;
     /// Bytes that one provider's replies may take up in the host, over a run.
-    kept: u64 = "run_replies_mib", 2048, MOST_MIB, MIB;
+    kept: u64 = "run_replies_mib", 4096, MOST_MIB, MIB;
     /// Bytes that one provider may log and print, over a run.
     run_log: u64 = "run_log_mib", 64, MOST_MIB, MIB;
     /// Bytes that one provider may write in granted folders, over a run.
     disk: u64 = "run_disk_mib", 4096, MOST_MIB, MIB;
-    /// Time for which one provider may have calls under way that cannot write, over a run.
+    /// Time for which any call that cannot write may be under way, over a run.
     plan_time: Duration = "plan_seconds", 3600, MOST_SECONDS, 1;
     /// How often one provider may run into a limit on time or memory before it is called no more.
     strikes: usize = "limit_strikes", 3, 1 << 30, 1;

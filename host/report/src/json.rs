@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::sync::Arc;
 
-use cofferdam_model::{Data, Value};
+use cofferdam_model::{Data, Inspection, Value};
 use serde_json::json;
 
 use crate::escape::replace_unsafe;
@@ -19,6 +19,11 @@ pub fn outputs_json(outputs: &BTreeMap<Arc<str>, Value>) -> String {
 /// One value as compact JSON, **secrets included**, with a final newline.
 pub fn value_json(value: &Value) -> String {
     harmless(&value.revealed_json())
+}
+
+/// The report of `provider inspect --json`, with a final newline.
+pub fn inspection_json(inspection: &Inspection) -> String {
+    harmless(&format!("{:#}", json!(inspection)))
 }
 
 /// The same JSON: unsafe characters occur only in strings, where an escape means the same.

@@ -5,6 +5,7 @@
 mod diagnostics;
 mod difference;
 mod escape;
+mod inspection;
 mod json;
 mod notation;
 mod pairing;
@@ -15,7 +16,8 @@ mod style;
 
 pub use diagnostics::diagnostics;
 pub use escape::escape;
-pub use json::{outputs_json, value_json};
+pub use inspection::inspection;
+pub use json::{inspection_json, outputs_json, value_json};
 pub use notation::value;
 pub use plan::{PlanView, plan};
 pub use progress::{applied, event_line, task_label};

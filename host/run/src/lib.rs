@@ -4,12 +4,14 @@
 mod builtins;
 mod grants;
 mod home;
+mod inspect;
 mod job;
 mod operator;
 mod project;
 mod rounds;
 
 pub use cofferdam_engine::Cancel;
+pub use cofferdam_sandbox::{COMPILE_COMMAND, serve_compilation};
 pub use grants::GrantsChange;
 pub use home::Home;
 pub use job::Job;

@@ -3,17 +3,24 @@
 //! Loading compiled code runs it unchecked, so an entry is a tag followed by the code, where the tag
 //! is a keyed hash of the entry's name and that code. Any fault here costs a compilation, no more.
 
-use std::fs;
+use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
+use std::time::{Duration, SystemTime};
 
 use wasmtime::Engine;
 use wasmtime::component::Component;
 
-/// An entry is read whole before it is trusted. Code is a few times the size of its component.
-const LARGEST_ENTRY: u64 = 1 << 30;
+use crate::compiler::{Compiled, LARGEST_CODE};
+
+/// How often an entry in use is marked as such, so that most runs write nothing.
+const DAY: Duration = Duration::from_secs(24 * 3600);
+/// An entry unused for this long belongs to an old version of a provider or of Cofferdam.
+const LONGEST_UNUSED: Duration = Duration::from_secs(30 * 24 * 3600);
+/// Room for dozens of the largest real providers.
+const LARGEST_CACHE: u64 = 4 << 30;
 
 type Key = [u8; blake3::KEY_LEN];
 
@@ -28,41 +35,76 @@ impl Cache {
         Cache { folder, key_file, key: OnceLock::new() }
     }
 
-    /// The compiled form of `wasm`, whose hash is `digest`.
-    pub fn load(&self, engine: &Engine, digest: &str, wasm: &[u8]) -> wasmtime::Result<Component> {
+    /// A cache that never has or keeps anything.
+    pub fn unused() -> Self {
+        Cache { folder: PathBuf::new(), key_file: PathBuf::new(), key: None.into() }
+    }
+
+    /// The component whose hash is `digest`, from the cache or else from `compile`.
+    pub fn load(
+        &self,
+        engine: &Engine,
+        digest: &str,
+        compile: impl FnOnce() -> wasmtime::Result<Compiled>,
+    ) -> wasmtime::Result<Component> {
         let name = entry_name(engine, digest);
-        if let Some(component) = self.fetch(engine, &name) {
+        // SAFETY: both callers pass what `precompile_component` made, in this process or its child. For
+        // an entry the tag shows that, and the bytes are in our own memory, where no one can change them.
+        #[allow(unsafe_code)]
+        let deserialize = |code: &[u8]| unsafe { Component::deserialize(engine, code) };
+        if let Some(Ok(component)) = self.fetch(&name).map(|entry| deserialize(&entry[blake3::OUT_LEN..])) {
             return Ok(component);
         }
-        let component = Component::from_binary(engine, wasm)?;
-        let _ = self.keep(&name, &component);
+        let code = compile()?;
+        let component = deserialize(code.bytes())?;
+        let _ = self.keep(&name, code.bytes());
         Ok(component)
     }
 
-    fn fetch(&self, engine: &Engine, name: &str) -> Option<Component> {
-        let path = self.folder.join(name);
-        fs::metadata(&path).ok().filter(|file| file.is_file() && file.len() <= LARGEST_ENTRY)?;
-        let entry = fs::read(path).ok()?;
+    /// An entry whose tag is right.
+    fn fetch(&self, name: &str) -> Option<Vec<u8>> {
+        self.key()?;
+        let (file, entry) = read_private(&self.folder.join(name), LARGEST_CODE)?;
         let (tag, code) = entry.split_first_chunk::<{ blake3::OUT_LEN }>()?;
         // `blake3::Hash` compares in constant time.
         if self.tag(name, code)? != *tag {
             return None;
         }
-        // SAFETY: the tag shows that `keep` had these very bytes from `Component::serialize`, and they
-        // are in our own memory, where no one can change them after the check.
-        #[allow(unsafe_code)]
-        unsafe { Component::deserialize(engine, code) }.ok()
+        if file.metadata().is_ok_and(|file| age(&file) > DAY) {
+            let _ = file.set_modified(SystemTime::now());
+        }
+        Some(entry)
     }
 
-    fn keep(&self, name: &str, component: &Component) -> Option<()> {
-        let code = component.serialize().ok()?;
-        let draft = draft(&self.folder, &[self.tag(name, &code)?.as_bytes(), &code]).ok()?;
-        draft.persist(self.folder.join(name)).ok().map(drop)
+    fn keep(&self, name: &str, code: &[u8]) -> Option<()> {
+        let draft = draft(&self.folder, &[self.tag(name, code)?.as_bytes(), code]).ok()?;
+        draft.persist(self.folder.join(name)).ok()?;
+        self.prune(LARGEST_CACHE).ok()
+    }
+
+    /// Removes entries long unused, and the least recently used that do not fit in `room`.
+    fn prune(&self, room: u64) -> io::Result<()> {
+        let files = fs::read_dir(&self.folder)?.flatten();
+        let mut entries: Vec<_> = (files.filter(|file| file.file_name().to_str().is_some_and(is_entry_name)))
+            .filter_map(|file| file.metadata().ok().map(|about| (age(&about), about.len(), file.path())))
+            .collect();
+        entries.sort();
+        let mut total = 0;
+        for (age, bytes, path) in entries {
+            total += bytes;
+            if age > LONGEST_UNUSED || total > room {
+                let _ = fs::remove_file(path);
+            }
+        }
+        Ok(())
+    }
+
+    fn key(&self) -> Option<&Key> {
+        self.key.get_or_init(|| read_key(&self.key_file).or_else(|| make_key(&self.key_file))).as_ref()
     }
 
     fn tag(&self, name: &str, code: &[u8]) -> Option<blake3::Hash> {
-        let key = self.key.get_or_init(|| read_key(&self.key_file).or_else(|| make_key(&self.key_file)));
-        Some(blake3::Hasher::new_keyed(key.as_ref()?).update(name.as_bytes()).update(code).finalize())
+        Some(blake3::Hasher::new_keyed(self.key()?).update(name.as_bytes()).update(code).finalize())
     }
 }
 
@@ -73,9 +115,29 @@ fn entry_name(engine: &Engine, digest: &str) -> String {
     format!("{}-{:016x}", blake3::hash(digest.as_bytes()), configuration.finish())
 }
 
+/// The folder may be one that holds other things, which are not ours to remove.
+fn is_entry_name(name: &str) -> bool {
+    let is_hex =
+        |text: &str, length| text.len() == length && text.bytes().all(|byte| byte.is_ascii_hexdigit());
+    name.split_once('-').is_some_and(|(digest, engine)| is_hex(digest, 64) && is_hex(engine, 16))
+}
+
+fn age(file: &fs::Metadata) -> Duration {
+    file.modified().ok().and_then(|time| time.elapsed().ok()).unwrap_or_default()
+}
+
+fn read_private(path: &Path, most: u64) -> Option<(File, Vec<u8>)> {
+    // Opening a named pipe would block.
+    fs::metadata(path).ok().filter(fs::Metadata::is_file)?;
+    let file = File::open(path).ok()?;
+    let length = file.metadata().ok().filter(|file| is_private(file) && file.len() <= most)?.len();
+    let mut bytes = Vec::with_capacity(length as usize);
+    (&file).take(length).read_to_end(&mut bytes).ok()?;
+    Some((file, bytes))
+}
+
 fn read_key(path: &Path) -> Option<Key> {
-    fs::metadata(path).ok().filter(|file| file.is_file() && is_private(file))?;
-    fs::read(path).ok()?.try_into().ok()
+    read_private(path, blake3::KEY_LEN as u64)?.1.try_into().ok()
 }
 
 /// Replaces a key that is missing, damaged or open to others, which voids every entry.
@@ -99,7 +161,8 @@ fn draft(folder: &Path, parts: &[&[u8]]) -> io::Result<tempfile::NamedTempFile> 
 
 #[cfg(unix)]
 fn is_private(file: &fs::Metadata) -> bool {
-    std::os::unix::fs::MetadataExt::mode(file) & 0o077 == 0
+    use std::os::unix::fs::MetadataExt;
+    file.mode() & 0o077 == 0 && file.uid() == rustix::process::geteuid().as_raw()
 }
 
 #[cfg(not(unix))]
@@ -121,8 +184,12 @@ mod tests {
     impl Fixture {
         fn with_entry_for(digest: &str) -> Self {
             let fixture = Fixture { home: tempfile::tempdir().unwrap(), engine: Engine::default() };
-            fixture.cache().load(&fixture.engine, digest, EMPTY_COMPONENT).unwrap();
+            fixture.fill(&fixture.cache(), digest);
             fixture
+        }
+
+        fn fill(&self, cache: &Cache, digest: &str) {
+            cache.load(&self.engine, digest, || Compiled::here(&self.engine, EMPTY_COMPONENT)).unwrap();
         }
 
         fn cache(&self) -> Cache {
@@ -135,7 +202,7 @@ mod tests {
 
         /// Offers nothing that compiles, so that only the cache can answer.
         fn hits(&self, digest: &str) -> bool {
-            self.cache().load(&self.engine, digest, b"").is_ok()
+            self.cache().load(&self.engine, digest, || Compiled::here(&self.engine, b"")).is_ok()
         }
     }
 
@@ -156,7 +223,7 @@ mod tests {
         for changed in [[&whole[..], b"x"].concat(), whole[..10].to_vec()] {
             fs::write(fixture.entry("a"), changed).unwrap();
             assert!(!fixture.hits("a"));
-            fixture.cache().load(&fixture.engine, "a", EMPTY_COMPONENT).unwrap();
+            fixture.fill(&fixture.cache(), "a");
             assert!(fixture.hits("a"));
         }
     }
@@ -172,7 +239,28 @@ mod tests {
     fn a_cache_that_cannot_be_written_still_compiles() {
         let file = tempfile::NamedTempFile::new().unwrap();
         let cache = Cache::new(file.path().join("cache"), file.path().join("key"));
-        assert!(cache.load(&Engine::default(), "a", EMPTY_COMPONENT).is_ok());
+        let engine = Engine::default();
+        for cache in [cache, Cache::unused()] {
+            assert!(cache.load(&engine, "a", || Compiled::here(&engine, EMPTY_COMPONENT)).is_ok());
+            assert!(cache.fetch(&entry_name(&engine, "a")).is_none());
+        }
+    }
+
+    #[test]
+    fn only_entries_that_are_unused_or_do_not_fit_are_pruned() {
+        let fixture = Fixture::with_entry_for("old");
+        fixture.fill(&fixture.cache(), "used");
+        let other = fixture.cache().folder.join("notes");
+        fs::write(&other, "").unwrap();
+        for path in [&other, &fixture.entry("old"), &fixture.entry("used")] {
+            let file = File::options().write(true).open(path).unwrap();
+            file.set_modified(SystemTime::now() - 2 * LONGEST_UNUSED).unwrap();
+        }
+        assert!(fixture.hits("used"));
+        fixture.fill(&fixture.cache(), "new");
+        assert_eq!(["old", "used", "new"].map(|digest| fixture.hits(digest)), [false, true, true]);
+        fixture.cache().prune(1).unwrap();
+        assert!(!fixture.hits("new") && other.exists());
     }
 
     #[cfg(unix)]
@@ -183,6 +271,9 @@ mod tests {
         for path in [&folder, &key_file, &fixture.entry("a")] {
             assert!(is_private(&fs::metadata(path).unwrap()), "{path:?}");
         }
+        fs::set_permissions(fixture.entry("a"), std::os::unix::fs::PermissionsExt::from_mode(0o602)).unwrap();
+        assert!(!fixture.hits("a"));
+        fixture.fill(&fixture.cache(), "a");
         fs::set_permissions(key_file, std::os::unix::fs::PermissionsExt::from_mode(0o644)).unwrap();
         assert!(!fixture.hits("a"));
     }

@@ -3,12 +3,15 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use cofferdam_model::{Failure, ProviderAddr, ProviderSource, Schema, SchemaOf, did_you_mean};
+use cofferdam_model::{
+    ComponentImport, Description, Failure, Inspection, ProviderAddr, ProviderSource, Schema, SchemaOf,
+    did_you_mean,
+};
 use tokio::sync::{Mutex, OnceCell};
 use wasmtime::component::InstancePre;
 
-use crate::Description;
 use crate::bindings::{functions, inventory, lifecycle, migration};
+use crate::contract;
 use crate::imports::{Host, Scope};
 use crate::instance::{Instance, call};
 use crate::pool::Pool;
@@ -19,6 +22,7 @@ pub(crate) struct Component {
     pub runtime: Arc<Runtime>,
     pub source: ProviderSource,
     pub digest: String,
+    size: usize,
     pub linked: InstancePre<Host>,
     pub lifecycle: lifecycle::GuestIndices,
     pub functions: Option<functions::GuestIndices>,
@@ -35,8 +39,11 @@ impl Component {
         runtime: Arc<Runtime>,
         source: ProviderSource,
         digest: String,
+        size: usize,
         code: &wasmtime::component::Component,
     ) -> wasmtime::Result<Component> {
+        let (imports, exports) = interfaces(code);
+        contract::check_interfaces(&imports, &exports)?;
         let linked = runtime.linker.instantiate_pre(code)?;
         let exported = |name| code.get_export_index(None, &*format!("cofferdam:provider/{name}@0.1.0"));
         Ok(Component {
@@ -51,6 +58,7 @@ impl Component {
             runtime,
             source,
             digest,
+            size,
         })
     }
 
@@ -64,6 +72,18 @@ impl Component {
                 Instance::new(self, name).await
             }
         }
+    }
+
+    pub async fn inspect(&self) -> Result<Inspection, Failure> {
+        let (imports, exports) = interfaces(self.linked.component());
+        let import = |name: String| Some(ComponentImport { reach: contract::reach(&name)?, name });
+        Ok(Inspection {
+            digest: self.digest.clone(),
+            size: self.size as u64,
+            imports: imports.into_iter().filter_map(import).collect(),
+            exports,
+            description: Description::clone(&*self.describe().await?),
+        })
     }
 
     pub async fn describe(&self) -> Result<Arc<Description>, Failure> {
@@ -128,4 +148,11 @@ impl Component {
         Failure::rejected(format!("the provider `{}` has no {what} `{name}`", self.source))
             .with_help(did_you_mean(name, offered.iter().map(String::as_str)).or_else(listed))
     }
+}
+
+/// The names of a component's imports and exports.
+fn interfaces(code: &wasmtime::component::Component) -> (Vec<String>, Vec<String>) {
+    let (kind, engine) = (code.component_type(), code.engine());
+    let imports = kind.imports(engine).map(|(name, _)| name.to_owned()).collect();
+    (imports, kind.exports(engine).map(|(name, _)| name.to_owned()).collect())
 }

@@ -6,10 +6,12 @@
 
 mod bindings;
 mod cache;
+mod compiler;
 mod component;
 mod connection;
+mod contract;
 mod convert;
-mod description;
+mod finder;
 mod imports;
 mod instance;
 mod limits;
@@ -22,7 +24,7 @@ mod watch;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use description::*;
+pub use compiler::{COMPILE_COMMAND, serve_compilation};
 pub use sandbox::*;
 
 /// No lock here guards an invariant that a panic could leave half kept.

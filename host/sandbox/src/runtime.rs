@@ -12,6 +12,17 @@ use crate::memory::Budget;
 
 /// The longest that a guest runs before other tasks get a turn.
 const TIME_SLICE: Duration = Duration::from_millis(10);
+/// A guest's call stack, which lies on a stack of its own and not the host's.
+const GUEST_STACK_BYTES: usize = 512 << 10;
+
+/// The same in the process that compiles and the one that runs.
+pub(crate) fn engine() -> wasmtime::Result<Engine> {
+    let mut config = Config::new();
+    config.epoch_interruption(true).max_wasm_stack(GUEST_STACK_BYTES);
+    // Nothing shows a guest's backtrace, and the map is a good part of what a warm start reads.
+    config.wasm_backtrace_max_frames(None).generate_address_map(false);
+    Engine::new(&config)
+}
 
 pub(crate) struct Runtime {
     pub engine: Engine,
@@ -23,11 +34,7 @@ pub(crate) struct Runtime {
 
 impl Runtime {
     pub fn new(limits: Limits, events: Arc<dyn Events>) -> wasmtime::Result<Runtime> {
-        let mut config = Config::new();
-        config.epoch_interruption(true);
-        // Nothing shows a guest's backtrace, and the map is a good part of what a warm start reads.
-        config.wasm_backtrace_max_frames(None).generate_address_map(false);
-        let engine = Engine::new(&config)?;
+        let engine = engine()?;
         let weak = engine.weak();
         std::thread::Builder::new().name("epoch".into()).spawn(move || {
             while weak.upgrade().map(|engine| engine.increment_epoch()).is_some() {

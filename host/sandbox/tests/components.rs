@@ -212,17 +212,19 @@ async fn a_granted_folder_is_written_only_by_a_write() {
 }
 
 #[tokio::test]
-async fn a_file_is_loaded_and_a_wrong_name_gets_a_suggestion() {
+async fn a_wrong_name_gets_a_suggestion() {
     let world = World::new(Limits::default()).await;
-    fs::copy(BUILT.join("random.wasm"), world.folder.path().join("p.wasm")).unwrap();
     fs::write(world.folder.path().join("text.wasm"), "text").unwrap();
-    assert_eq!(world.sandbox.describe(&"p.wasm".parse().unwrap()).await.unwrap().name, "random");
+    assert_eq!(
+        world.sandbox.inspect(&"builtin:rest".parse().unwrap()).await.unwrap().description.name,
+        "rest"
+    );
     for (source, message, help) in [
-        ("p.wasm", "has no resource type", "`random_password`?"),
+        ("builtin:rest", "has no resource type", "`rest_object`?"),
         ("builtin:rset", "no built-in provider", "`rest`?"),
         ("text.wasm", "is not a provider component", "wasm32-wasip2"),
     ] {
-        let of = SchemaOf::Resource("random_pasword".into());
+        let of = SchemaOf::Resource("rest_objet".into());
         let failure = world.sandbox.schema(&source.parse().unwrap(), &of).await.unwrap_err();
         assert!(failure.message.contains(message), "{failure}");
         assert!(failure.help.unwrap().contains(help));

@@ -4,6 +4,7 @@ mod apply;
 mod destroy;
 mod output;
 mod plan;
+mod provider;
 mod state;
 mod trust;
 mod validate;
@@ -29,6 +30,8 @@ pub enum Command {
     Output(output::Arguments),
     #[command(subcommand)]
     State(state::Command),
+    #[command(subcommand)]
+    Provider(provider::Command),
     Validate(validate::Arguments),
     Trust(trust::Arguments),
 }
@@ -41,6 +44,7 @@ impl Command {
             Command::Destroy(arguments) => destroy::run(arguments, context).await,
             Command::Output(arguments) => output::run(arguments, context),
             Command::State(command) => command.run(context),
+            Command::Provider(command) => command.run(context).await,
             Command::Validate(_) => validate::run(context).await,
             Command::Trust(_) => trust::run(context),
         }

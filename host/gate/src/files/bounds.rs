@@ -7,7 +7,7 @@ use cap_fs_ext::MetadataExt;
 use cap_std::fs::Metadata;
 
 /// Whether a name is `.git` or `.cofferdam`, on file systems that ignore case or trailing dots too.
-pub(super) fn is_reserved(name: &OsStr) -> bool {
+pub fn is_reserved(name: &OsStr) -> bool {
     let name = name.to_str().unwrap_or_default().trim_end_matches(['.', ' ']);
     name.eq_ignore_ascii_case(".git") || name.eq_ignore_ascii_case(".cofferdam")
 }

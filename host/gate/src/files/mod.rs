@@ -11,7 +11,8 @@ use cap_fs_ext::{OpenOptionsSyncExt, ambient_authority};
 use cap_std::fs::{Dir, Metadata, OpenOptions};
 use cofferdam_model::{Diagnostic, FileInfo, Loader};
 
-use self::bounds::{OffLimits, is_reserved};
+use self::bounds::OffLimits;
+pub use self::bounds::is_reserved;
 pub use self::mounts::Mount;
 pub(crate) use self::mounts::{Folders, mount_path};
 
@@ -43,6 +44,10 @@ impl Files {
             root_path: root_path.into(),
             off_limits: OffLimits::new(&off_limits),
         })
+    }
+
+    pub(crate) fn encloses(&self, path: &Path) -> bool {
+        bounds::real_path(path).starts_with(&self.root_path)
     }
 
     /// Where a path leads, from the root and without links, if the stack may see it.

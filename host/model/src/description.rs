@@ -42,3 +42,36 @@ pub struct DirWish {
     pub write: bool,
     pub reason: String,
 }
+
+/// What can be learnt about a component without granting it anything.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Inspection {
+    /// `sha256:` and the file's hash, as a grant pins it.
+    pub digest: String,
+    /// Bytes in the file.
+    pub size: u64,
+    pub imports: Vec<ComponentImport>,
+    pub exports: Vec<String>,
+    pub description: Description,
+}
+
+/// An interface that a component imports.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct ComponentImport {
+    pub name: String,
+    pub reach: Reach,
+}
+
+/// What an import leads to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reach {
+    /// Requests, within an `http` grant.
+    Http,
+    /// Files, within a `dir` grant.
+    Files,
+    /// Clocks, random numbers, logs and the contract's own interfaces, which need no grant.
+    Basic,
+    /// Nothing: it is always empty or refused.
+    Inert,
+}
