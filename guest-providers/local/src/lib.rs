@@ -8,6 +8,7 @@ mod tests;
 
 use cofferdam_sdk::{Catalog, Need, NoSettings, Provider, Result};
 
+/// The provider. It has no settings.
 pub struct Local;
 
 impl Provider for Local {

@@ -13,6 +13,7 @@ use cofferdam_sdk::{Catalog, NoSettings, Provider, Result};
 
 use crate::drawn::Drawn;
 
+/// The provider. It has no settings.
 pub struct Random;
 
 impl Provider for Random {

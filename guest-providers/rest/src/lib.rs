@@ -27,6 +27,7 @@ pub struct Settings {
     headers: BTreeMap<String, String>,
 }
 
+/// The provider, configured for one API.
 pub struct Rest {
     base: BaseUrl,
     headers: BTreeMap<String, String>,
