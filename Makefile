@@ -2,13 +2,15 @@
 # make demo    a tour against an example API on loopback
 # make test    every test
 # make lint    rustfmt and clippy
+# make fuzz    each fuzz target for FUZZ_SECONDS; needs a nightly toolchain and cargo-fuzz
 # make bench   timings beside OpenTofu; `make bench ARGS=--help` lists the options
 
 TARGET_DIR := $(abspath $(or $(CARGO_TARGET_DIR),target))
 WASM := wasm32-wasip2
 GUEST_WORKSPACES := $(patsubst %/Cargo.toml,%,$(wildcard guest-providers/Cargo.toml tests/guests/Cargo.toml))
+FUZZ_SECONDS := 120
 
-.PHONY: build demo test lint bench debug wasm-target
+.PHONY: build demo test lint fuzz bench debug wasm-target
 
 build: wasm-target
 	cargo build --release --locked
@@ -28,8 +30,17 @@ lint: wasm-target
 	done
 	cd guest-providers && cargo clippy --workspace --all-targets --locked -- -D warnings
 	cargo clippy --workspace --all-targets --locked -- -D warnings
+	cd fuzz && cargo fmt --check && cargo clippy --locked -- -D warnings
+
+# The code under test has no `unsafe`, so a sanitizer would only slow it down.
+fuzz:
+	for target in $(basename $(notdir $(wildcard fuzz/fuzz_targets/*.rs))); do \
+	  cargo +nightly fuzz run --sanitizer none --codegen-units 16 $$target -- \
+	    -dict=fuzz/words/$$target.dict -max_total_time=$(FUZZ_SECONDS) -timeout=10 || exit 1; \
+	done
 
 bench: build
+	cargo bench --locked -p cofferdam-gate --bench overhead
 	cargo run --release --locked -p cofferdam-bench -- \
 	  --cofferdam "$(TARGET_DIR)/release/cofferdam" --peers "$(TARGET_DIR)/bench" $(ARGS)
 

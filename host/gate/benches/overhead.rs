@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use bytes::Bytes;
 use cofferdam_gate::{Body, Call, Capability, Files, Gate, GateOptions, Grants};
-use cofferdam_model::SourceFile;
+use cofferdam_model::{SourceFile, Value};
 use http::{Request, Uri};
 use http_body_util::{BodyExt, Empty};
 use hyper_util::rt::TokioIo;
@@ -17,6 +17,8 @@ use tokio::net::{TcpListener, TcpStream};
 /// Many short rounds, so that the fastest of them was not interrupted by another process.
 const ROUNDS: usize = 300;
 const REQUESTS: u32 = 50;
+/// What the gate may add to a request, in microseconds.
+const BUDGET: f64 = 20.0;
 const TOKEN: &str = "3f786850e387550fdab836ed7e6dc881de23001b";
 
 type Failed = Box<dyn std::error::Error>;
@@ -65,9 +67,20 @@ async fn main() -> Result<(), Failed> {
     let folder = tempfile::tempdir()?;
     let grants = Grants::read(&text.parse()?, &SourceFile::new("grants.hcl", text.as_str()), folder.path())
         .map_err(|errors| format!("{errors:?}"))?;
-    let options = GateOptions { environment: Arc::new(|_| Some(TOKEN.into())), ..GateOptions::default() };
-    let gate = Gate::new(grants, "default", Arc::new(Files::open(folder.path(), Vec::new())?), options)?;
-    let permit = gate.permit(&"rest".parse()?, &"builtin:rest".parse()?, "")?;
+    let permit = |audit| -> Result<_, Failed> {
+        let options =
+            GateOptions { environment: Arc::new(|_| Some(TOKEN.into())), audit, ..GateOptions::default() };
+        options.secrets.learn(&Value::from("a sensitive input").secret());
+        let gate =
+            Gate::new(grants.clone(), "default", Arc::new(Files::open(folder.path(), Vec::new())?), options)?;
+        Ok(gate.permit(&"rest".parse()?, &"builtin:rest".parse()?, "")?)
+    };
+    let log = std::fs::File::options().create(true).append(true).open(folder.path().join("audit.jsonl"))?;
+    let mut cases = [
+        ("with a credential and scrubbing", permit(None)?, f64::MAX),
+        ("and with the audit log in a file", permit(Some(Box::new(log)))?, f64::MAX),
+    ];
+    let call = Call { name: "read", address: Some("rest_object.team".parse()?) };
     let url: Uri = format!("http://{address}/teams/12").parse()?;
 
     let stream = TcpStream::connect(address).await?;
@@ -76,7 +89,7 @@ async fn main() -> Result<(), Failed> {
     tokio::spawn(connection);
     let (host, bearer) = (address.to_string(), format!("Bearer {TOKEN}"));
 
-    let (mut bare, mut gated) = (f64::MAX, f64::MAX);
+    let mut bare = f64::MAX;
     for _ in 0..ROUNDS {
         let direct = async || {
             let request = Request::get("/teams/12").header("accept", "application/json");
@@ -85,13 +98,21 @@ async fn main() -> Result<(), Failed> {
             Ok(sender.send_request(request.body(Empty::<Bytes>::new())?).await?.collect().await?.to_bytes())
         };
         bare = bare.min(microseconds(direct).await?);
-        let through_gate = async || {
-            let lease = permit.lease(Capability::Read, Call { name: "read", address: None });
-            let request = Request::get(url.clone()).header("accept", "application/json");
-            Ok(lease.send(request.body(Body::default())?).await?.collect().await?.to_bytes())
-        };
-        gated = gated.min(microseconds(through_gate).await?);
+        for (_, permit, fastest) in &mut cases {
+            let through_gate = async || {
+                let lease = permit.lease(Capability::Read, call.clone());
+                let request = Request::get(url.clone()).header("accept", "application/json");
+                Ok(lease.send(request.body(Body::default())?).await?.collect().await?.to_bytes())
+            };
+            *fastest = fastest.min(microseconds(through_gate).await?);
+        }
     }
-    println!("a request: {bare:.1} us bare, {gated:.1} us through the gate, {:.1} us added", gated - bare);
+    println!("A loopback request takes {bare:.1} us without the gate. The gate adds:");
+    for (name, _, gated) in &cases {
+        println!("  {:>5.1} us {name}", gated - bare);
+    }
+    if cases.iter().any(|(_, _, gated)| gated - bare >= BUDGET) {
+        return Err(format!("the gate must add under {BUDGET} us").into());
+    }
     Ok(())
 }

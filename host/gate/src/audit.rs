@@ -8,9 +8,9 @@ use cofferdam_model::Secrets;
 use http::{Method, Uri};
 use serde::Serialize;
 
-use crate::Call;
 use crate::permit::Holder;
 use crate::policy::refusal::{Refusal, origin_shown};
+use crate::{Call, Permit};
 
 /// A guest chooses the text, and could otherwise write megabytes with each refused request.
 const LONGEST_FIELD: usize = 2048;
@@ -62,12 +62,18 @@ impl Audit {
     pub fn request(
         self: &Arc<Self>,
         kind: &'static str,
-        holder: &Holder,
+        permit: &Permit,
         call: &Call,
         method: &Method,
         url: &Uri,
     ) -> Entry {
-        self.entry(kind, holder, call, method.as_str(), Some(&origin_shown(url)), url.path())
+        // A stack may have been given a credential as a plain variable too, and put it in a path.
+        let scrubber = (!permit.shared.offline).then(|| permit.credentials.scrubber()).flatten();
+        let masked = scrubber.and_then(|scrubber| {
+            String::from_utf8(scrubber.masked(self.secrets.hide(url.path()).as_bytes())?).ok()
+        });
+        let path = masked.as_deref().unwrap_or(url.path());
+        self.entry(kind, &permit.holder, call, method.as_str(), Some(&origin_shown(url)), path)
     }
 
     pub fn mount(self: &Arc<Self>, holder: &Holder, call: &Call, path: &str, writable: bool) -> Entry {

@@ -80,9 +80,9 @@ impl Lease {
     ) -> impl Future<Output = Result<Response<Body>, SendError>> + Send + 'static + use<> {
         let (head, body) = request.into_parts();
         let (terms, method, url) = (&self.0, head.method, head.uri);
-        let Permit { shared, holder, .. } = &*terms.permit;
+        let shared = &terms.permit.shared;
         let mut entry = (shared.audit.as_ref())
-            .map(|audit| Box::new(audit.request("request", holder, &terms.call, &method, &url)));
+            .map(|audit| Box::new(audit.request("request", &terms.permit, &terms.call, &method, &url)));
         let online = if shared.offline { Err(Refusal::Offline) } else { Ok(()) };
         let admitted = (online.and_then(|()| net::declared_length(&head.headers, &body)))
             .and_then(|length| {

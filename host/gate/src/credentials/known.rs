@@ -15,7 +15,7 @@ use crate::{Environment, Files, Grants};
 /// A shorter one, such as `admin`, may be an ordinary word. Masking it for another provider would
 /// spoil that provider's data, and let it test guesses.
 const SHORTEST_SHARED: usize = 12;
-/// Days of short-lived tokens. Each is searched for in a dozen spellings or more, which takes memory.
+/// Hundreds of even the longest tokens. Each is searched for in a dozen spellings or more, which takes memory.
 const MOST_BYTES: usize = 512 << 10;
 
 pub(crate) struct KnownSecrets {

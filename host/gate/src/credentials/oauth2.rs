@@ -56,8 +56,7 @@ pub(super) async fn token(
         ..fetch.failure(&format!("got no token from {}: {why}", shown(&Method::POST, url)))
     };
     let audit = permit.shared.audit.as_ref();
-    let mut entry =
-        audit.map(|audit| audit.request("token", &permit.holder, &fetch.call, &Method::POST, url));
+    let mut entry = audit.map(|audit| audit.request("token", permit, &fetch.call, &Method::POST, url));
     let route = Route::for_tokens(&permit.http[fetch.grant], &client.origin, &permit.shared.network);
     let announce = || entry.as_mut().map_or(Ok(()), Entry::announce);
     let (status, body) = match round_trip(&route, &client.origin, request, LONGEST_VALUE, announce).await {

@@ -61,6 +61,20 @@ fn unsafe_and_meaningless_grants_are_refused() {
         ("https://a.test", "headers = [\"Host\"]", "cannot be granted"),
         ("https://a.test", "also_reads = [\"POST /a*\"]", "whole segments"),
         ("https://a.test", "ca = \"ca.pem\"", "cannot read"),
+        ("https://a.test", "credential {\naws {}\n}", "`aws` is not supported"),
+        ("https://a.test", "credential { bearer = command([\"./mint\"]) }", "never runs from the project"),
+        ("https://a.test", "credential { bearer = command([]) }", "list of plain strings"),
+        ("https://a.test", "credential {\nbasic {\nusername = \"a\"\npassword = \"b\"\n}\n}", "must be env"),
+        (
+            "http://localhost",
+            "credential {\nclient_certificate {\ncertificate = \"a\"\nkey = \"b\"\n}\n}",
+            "cannot be used",
+        ),
+        (
+            "https://a.test",
+            "credential {\noauth2 {\ntoken_url = \"http://b.test\"\nclient_id = \"a\"\nclient_secret = env(\"S\")\n}\n}",
+            "unencrypted",
+        ),
         ("https://a.test", "credential {}", "exactly one of"),
         ("https://a.test", "credential = env(\"T\")", "Write it as a block"),
     ] {
@@ -81,4 +95,64 @@ fn a_token_written_in_the_file_is_not_quoted_back() {
         found[0].summary,
         "grants.hcl:5:23: a credential's value must be env(\"NAME\"), file(\"PATH\") or command([...])"
     );
+}
+
+#[test]
+fn a_stage_has_its_own_grants_and_no_other_stage_is_allowed() {
+    let grant = |name, dir| format!("grant \"{name}\" {{\nsource = \"builtin:p\"\ndir \"{dir}\" {{}}\n}}\n");
+    let general = grant("p", "all") + &grant("q", "all");
+    assert!(read(&general).unwrap().of_stage("any").is_ok());
+    let grants =
+        read(&format!("{general}stage \"dev\" {{}}\nstage \"prod\" {{\n{}}}", grant("p", "own"))).unwrap();
+    let folder = |stage, name: &str| {
+        let found =
+            grants.of_stage(stage).unwrap().into_iter().find(|grant| grant.provider.to_string() == name);
+        found.unwrap().dirs[0].path.clone()
+    };
+    assert_eq!([folder("prod", "p"), folder("prod", "q"), folder("dev", "p")], ["own", "all", "all"]);
+    assert_eq!(
+        grants.of_stage("default").unwrap_err().summary,
+        "the grants do not allow the stage `default`"
+    );
+    assert!(grants.allowances().contains(&"in stage prod, p (builtin:p) may read the folder \"own\"".into()));
+}
+
+#[test]
+fn limits_and_the_proxy_are_read_and_shown() {
+    let grants = read("limits { read_seconds = 7 }\nnetwork { proxy = \"http://proxy.test:3128\" }").unwrap();
+    assert_eq!(grants.limits().read_time.as_secs(), 7);
+    assert_eq!(
+        grants.allowances(),
+        ["requests go through the proxy http://proxy.test:3128", "the limit read_seconds is 7"]
+    );
+}
+
+#[test]
+fn the_files_of_every_stage_are_secret() {
+    let http = "http \"https://a.test\" {\npaths = []\ncredential { bearer = file(\"token\") }\n}";
+    let grants = read(&format!("stage \"a\" {{\ngrant \"p\" {{\nsource = \"builtin:p\"\n{http}\n}}\n}}"));
+    assert_eq!(grants.unwrap().secret_files(), [Path::new("/nowhere/token")]);
+}
+
+#[test]
+fn what_cannot_be_honoured_is_refused_once() {
+    for (text, expected) in [
+        ("state {}", "`state` is not supported"),
+        ("policy = \"a\"", "`policy` is not supported"),
+        ("registries = []", "`registries` is not supported"),
+        ("outputs = []", "`outputs` is not supported"),
+        ("grant \"p\" {\nsource = \"p.wasm\"\nsigned_by = \"key.pub\"\n}", "`signed_by` is not supported"),
+        ("grant \"p\" {\nsource = \"builtin:p\"\nkubeconfig {}\n}", "`kubeconfig` is not supported"),
+        ("limits { read_seconds = -1 }", "positive whole number"),
+        ("limits { read_seconds = 1.5 }", "positive whole number"),
+        ("limits { read_seconds = 0 }", "must be from 1"),
+        ("limits { read_second = 1 }", "Did you mean `read_seconds`"),
+        ("network { proxy = \"https://proxy.test\" }", "expected http://"),
+        ("network { proxy = \"http://169.254.169.254\" }", "cannot be granted"),
+        ("stage \"a\" {}\nstage \"a\" {}", "appears twice"),
+        ("stage \"*\" {}", "one stage's name"),
+    ] {
+        let found = errors(text);
+        assert!(matches!(&found[..], [only] if only.contains(expected)), "{found:?}");
+    }
 }

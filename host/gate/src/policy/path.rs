@@ -50,6 +50,10 @@ fn inspect(segment: &str, layer: usize) -> Result<bool, &'static str> {
     if segment.split('/').any(is_dots) {
         return Err("the path has a `.` or `..` segment");
     }
+    // Without its parameters it is empty, and then merged away, so `*` would have matched nothing.
+    if segment.split('/').any(|part| part.starts_with(';')) {
+        return Err("the path has a segment that starts with `;`");
+    }
     match percent_decode_str(segment).decode_utf8_lossy() {
         Cow::Borrowed(_) => Ok(segment.contains('/')),
         Cow::Owned(_) if layer == MOST_LAYERS => Err("the path is percent-encoded too many times"),
@@ -129,7 +133,7 @@ mod tests {
     #[test]
     fn paths_that_servers_disagree_on_are_refused() {
         let odd = "a * /a/../b /a/. /%2e%2E/b /.%2e /%252e%252e/b /%2525252e /..;x/b /..%20/b /a%2f..%2fb /a\\b \
-                   /a%5cb /a%00 /a%0d%0a /a%250a /a//b /%c0%ae /% /%2 /%u002e /é";
+                   /a%5cb /a%00 /a%0d%0a /a%250a /a//b /a/;x/b /a/%3b/b /%c0%ae /% /%2 /%u002e /é";
         for path in odd.split(' ') {
             assert!(CheckedPath::parse(path).is_err(), "{path}");
         }

@@ -50,7 +50,8 @@ impl Scrubber {
         })
     }
 
-    fn masked(&self, text: &[u8]) -> Option<Vec<u8>> {
+    /// None if there is nothing to hide.
+    pub fn masked(&self, text: &[u8]) -> Option<Vec<u8>> {
         let mut masked = None;
         for range in self.find(None, text) {
             masked.get_or_insert_with(|| text.to_vec())[range].fill(MASK);

@@ -1,10 +1,17 @@
 //! The gate against loopback servers and temporary folders that each test makes.
 
+mod audit;
 mod connections;
+mod credentials;
 #[cfg(unix)]
 mod files;
+mod network;
+mod properties;
+mod readings;
 mod requests;
 mod server;
+#[cfg(unix)]
+mod sources;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -19,9 +26,7 @@ const READ_TOKEN: &str = "read-token-9876543210";
 const CALL: Call = Call { name: "call", address: None };
 const BEARER: &str = "credential { bearer = env(\"TOKEN\") }";
 
-/// Under this gate every name leads to loopback, so that no test can reach another machine.
-fn gate(folder: &Path, off_limits: &[&Path], text: &str) -> Gate {
-    let grants = Grants::read(&text.parse().unwrap(), &SourceFile::new("grants.hcl", text), folder).unwrap();
+fn options() -> GateOptions {
     let environment = Arc::new(|name: &str| match name {
         "TOKEN" => Some(format!("{TOKEN}\n").into()),
         "READ_TOKEN" => Some(READ_TOKEN.into()),
@@ -29,17 +34,38 @@ fn gate(folder: &Path, off_limits: &[&Path], text: &str) -> Gate {
         "EMPTY" => Some("".into()),
         _ => None,
     });
+    GateOptions { environment, ..GateOptions::default() }
+}
+
+fn grants(folder: &Path, text: &str) -> Grants {
+    Grants::read(&text.parse().unwrap(), &SourceFile::new("grants.hcl", text), folder).unwrap()
+}
+
+/// Under this gate every name leads to loopback, so that no test can reach another machine.
+fn gate_with(folder: &Path, off_limits: &[&Path], text: &str, options: GateOptions) -> Gate {
     let files = Files::open(folder, off_limits.iter().map(Into::into).collect()).unwrap();
-    let gate =
-        Gate::new(grants, "default", Arc::new(files), GateOptions { environment, ..GateOptions::default() })
-            .unwrap();
+    let gate = Gate::new(grants(folder, text), "default", Arc::new(files), options).unwrap();
     gate.resolving_with(Arc::new(|_| Ok(vec![[127, 0, 0, 1].into()])))
 }
 
-fn permit_in(folder: &Path, off_limits: &[&Path], blocks: &str) -> Result<Arc<Permit>, Failure> {
-    let gate =
-        gate(folder, off_limits, &format!("grant \"rest\" {{\nsource = \"builtin:rest\"\n{blocks}\n}}"));
+fn gate(folder: &Path, off_limits: &[&Path], text: &str) -> Gate {
+    gate_with(folder, off_limits, text, options())
+}
+
+fn grant(blocks: &str) -> String {
+    format!("grant \"rest\" {{\nsource = \"builtin:rest\"\n{blocks}\n}}")
+}
+
+fn try_rest(gate: &Gate) -> Result<Arc<Permit>, Failure> {
     gate.permit(&"rest".parse().unwrap(), &"builtin:rest".parse().unwrap(), "")
+}
+
+fn rest(gate: &Gate) -> Arc<Permit> {
+    try_rest(gate).unwrap()
+}
+
+fn permit_in(folder: &Path, off_limits: &[&Path], blocks: &str) -> Result<Arc<Permit>, Failure> {
+    try_rest(&gate(folder, off_limits, &grant(blocks)))
 }
 
 fn http_block(origin: &str, settings: &str) -> String {

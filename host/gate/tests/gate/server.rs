@@ -13,6 +13,11 @@ use tokio::sync::mpsc;
 
 pub const OK: &str = "HTTP/1.1 200 OK\r\ncontent-length: 2\r\n\r\nok";
 
+/// A reply after which the connection is not used again.
+pub fn closing(status: u16, body: &str) -> String {
+    format!("HTTP/1.1 {status} Reply\r\nconnection: close\r\ncontent-length: {}\r\n\r\n{body}", body.len())
+}
+
 /// Turns a hang into a failure.
 pub async fn soon<T>(work: impl Future<Output = T>) -> T {
     tokio::time::timeout(Duration::from_secs(10), work).await.expect("it hung")
