@@ -13,10 +13,15 @@ use wasmtime::component::InstancePre;
 use crate::bindings::{functions, inventory, lifecycle, migration};
 use crate::contract;
 use crate::imports::{Host, Scope};
-use crate::instance::{Instance, call};
+use crate::instance::{Instance, admit, call};
+use crate::ledger::Ledger;
+use crate::limits::quoted;
 use crate::pool::Pool;
 use crate::runtime::Runtime;
 use crate::verdict::Fault;
+
+/// Room for the names of ten thousand types.
+const LONGEST_DESCRIPTION: usize = 1 << 20;
 
 pub(crate) struct Component {
     pub runtime: Arc<Runtime>,
@@ -30,6 +35,7 @@ pub(crate) struct Component {
     pub migration: Option<migration::GuestIndices>,
     /// Instances that belong to no provider block yet, and have seen nothing of a stack.
     unclaimed: Arc<Pool>,
+    ledger: Arc<Ledger>,
     description: OnceCell<Arc<Description>>,
     schemas: Mutex<HashMap<SchemaOf, Result<Arc<Schema>, Failure>>>,
 }
@@ -52,6 +58,7 @@ impl Component {
             inventory: exported("inventory").map(|_| inventory::GuestIndices::new(&linked)).transpose()?,
             migration: exported("migration").map(|_| migration::GuestIndices::new(&linked)).transpose()?,
             unclaimed: Pool::new(&runtime.memory),
+            ledger: runtime.new_ledger(),
             description: OnceCell::new(),
             schemas: Mutex::default(),
             linked,
@@ -62,16 +69,23 @@ impl Component {
         })
     }
 
-    /// An instance that has not been configured.
-    pub async fn instance(&self) -> Result<Box<Instance>, Failure> {
+    /// An instance that has not been configured, for a provider block to keep.
+    pub async fn instance_for(
+        &self,
+        name: &ProviderAddr,
+        ledger: &Arc<Ledger>,
+    ) -> Result<Box<Instance>, Failure> {
         match self.unclaimed.take() {
             Some(instance) => Ok(instance),
-            None => {
-                // Until a block claims it, an instance goes by its source.
-                let name = ProviderAddr { name: self.source.to_string().into(), alias: None };
-                Instance::new(self, name).await
-            }
+            None => Instance::new(self, name.clone(), ledger).await,
         }
+    }
+
+    /// Until a block claims it, an instance goes by its source.
+    async fn instance(&self) -> Result<Box<Instance>, Failure> {
+        let name = ProviderAddr { name: self.source.to_string().into(), alias: None };
+        admit(&name, &self.ledger)?;
+        self.instance_for(&name, &self.ledger).await
     }
 
     pub async fn inspect(&self) -> Result<Inspection, Failure> {
@@ -91,7 +105,10 @@ impl Component {
             let mut instance = self.instance().await?;
             let reply = call!(instance, Scope::pure("describe", None), lifecycle.call_describe());
             let description = instance.finish(reply, |json, decoder| {
-                decoder.admit(json.len())?;
+                if json.len() > LONGEST_DESCRIPTION {
+                    return Err(Fault::malformed("its description is longer than 1 MiB"));
+                }
+                decoder.admit_json(&json)?;
                 serde_json::from_str(&json).map(Arc::new).map_err(Fault::malformed)
             });
             self.unclaimed.put(instance);
@@ -119,7 +136,7 @@ impl Component {
         let mut instance = self.instance().await?;
         let reply = call!(instance, Scope::pure("schema", None), lifecycle.call_schema(&wanted));
         let schema = instance.finish(reply, |json, decoder| {
-            decoder.admit(json.as_ref().map_or(0, String::len))?;
+            decoder.admit_json(json.as_deref().unwrap_or_default())?;
             json.map(|json| Schema::from_json(&json)).transpose().map_err(Fault::malformed)
         });
         self.unclaimed.put(instance);
@@ -143,7 +160,9 @@ impl Component {
         /// More names than this are no help in a message.
         const MOST_LISTED: usize = 12;
         let listed = || {
-            (1..=MOST_LISTED).contains(&offered.len()).then(|| format!("It has `{}`.", offered.join("`, `")))
+            (1..=MOST_LISTED)
+                .contains(&offered.len())
+                .then(|| quoted(&format!("It has `{}`.", offered.join("`, `"))).into_owned())
         };
         Failure::rejected(format!("the provider `{}` has no {what} `{name}`", self.source))
             .with_help(did_you_mean(name, offered.iter().map(String::as_str)).or_else(listed))

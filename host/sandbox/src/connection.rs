@@ -14,18 +14,20 @@ use crate::bindings::lifecycle;
 use crate::component::Component;
 use crate::convert::{self, Encoder, Unknowns};
 use crate::imports::{Mount, Scope};
-use crate::instance::{Instance, call};
+use crate::instance::{Instance, admit, call};
+use crate::ledger::Ledger;
 use crate::pool::Pool;
 use crate::verdict::Fault;
 
+/// Nobody reads more complaints than this about one resource.
+const MOST_FAILURES: usize = 50;
 /// `enumerate` would otherwise follow a guest's cursors for ever.
 const MOST_PAGES: usize = 100_000;
-/// What one provider may list, in documents of the largest size.
-const MOST_LISTED_DOCUMENTS: usize = 32;
 
 pub(crate) struct Connection {
     component: Arc<Component>,
     permit: Arc<Permit>,
+    ledger: Arc<Ledger>,
     address: ProviderAddr,
     settings: Value,
     location: Option<String>,
@@ -38,6 +40,7 @@ impl Connection {
     pub async fn open(
         component: Arc<Component>,
         permit: Arc<Permit>,
+        ledger: Arc<Ledger>,
         spec: &ProviderSpec,
     ) -> Result<Connection, Failure> {
         let mut connection = Connection {
@@ -48,6 +51,7 @@ impl Connection {
             location: None,
             component,
             permit,
+            ledger,
         };
         let (instance, location) = connection.configure().await?;
         connection.readers.put(instance);
@@ -58,11 +62,12 @@ impl Connection {
     async fn configure(&self) -> Result<(Box<Instance>, Option<String>), Failure> {
         let mut encoder = self.encoder();
         let settings = encoder.document(&self.settings)?;
-        let mut instance = self.component.instance().await?;
-        instance.claim(self.address.clone(), self.permit.clone());
+        admit(&self.address, &self.ledger)?;
+        let mut instance = self.component.instance_for(&self.address, &self.ledger).await?;
+        instance.claim(self.address.clone(), self.permit.clone(), &self.ledger);
         let scope = Scope { assets: encoder.assets, ..Scope::pure("configure", None) };
         let reply = call!(instance, scope, lifecycle.call_configure(&settings));
-        let location = instance.finish(reply, |location, _| Ok(location?))?;
+        let location = instance.finish(reply, |location, decoder| decoder.text(location?))?;
         Ok((instance, location))
     }
 
@@ -78,6 +83,7 @@ impl Connection {
         address: Option<&InstanceAddr>,
         encoder: Encoder,
     ) -> Result<(Box<Instance>, Scope), Failure> {
+        admit(&self.address, &self.ledger)?;
         let mounts: Vec<_> = match capability {
             Capability::None => Vec::new(),
             _ => self
@@ -106,6 +112,7 @@ impl Connection {
         let reply = call!(instance, scope, inventory?.call_enumerate(type_name, cursor));
         let page = instance.finish(reply, |page, decoder| {
             let page = page?;
+            decoder.admit(page.items.len() * size_of::<Found>())?;
             // As on import, nothing says what the write-only inputs are.
             let found = page.items.into_iter().map(|found| decoder.found(found, Unknowns::Allowed));
             Ok((found.collect::<Result<_, _>>()?, page.next))
@@ -137,7 +144,8 @@ impl Provider for Connection {
             Err(failures) => {
                 let mut failures = failures.into_iter();
                 let first = failures.next().ok_or_else(|| Fault::malformed("it fails without a reason"))?;
-                others.extend(failures.map(convert::failure));
+                others.extend(failures.take(MOST_FAILURES).map(convert::failure));
+                decoder.admit(others.iter().map(convert::failure_cost).sum())?;
                 Err(first.into())
             }
         });
@@ -170,7 +178,7 @@ impl Provider for Connection {
             self.prepare("foresee-delete", Capability::None, Some(&subject.address), encoder).await?;
         let reply =
             call!(instance, scope, lifecycle.call_foresee_delete(&convert::subject(subject), &before));
-        let writes = instance.finish(reply, |writes, _| Ok(convert::writes(writes)));
+        let writes = instance.finish(reply, |writes, decoder| decoder.writes(writes));
         self.readers.put(instance);
         writes
     }
@@ -255,16 +263,15 @@ impl Provider for Connection {
         if self.component.inventory.is_none() {
             return Ok(listed);
         }
-        let most_weight = self.component.runtime.limits.document.saturating_mul(MOST_LISTED_DOCUMENTS);
-        let (mut pages, mut weight) = (0, 0);
+        let mut pages = 0;
         for type_name in &self.component.describe().await?.resources {
             let (type_name, mut cursor) = (Arc::<str>::from(&**type_name), None);
             loop {
                 let (page, next) = self.page(&type_name, cursor.as_deref()).await?;
                 pages += 1;
-                weight += page.iter().map(found_weight).sum::<usize>();
-                if pages > MOST_PAGES || weight > most_weight {
-                    let message = format!("the provider `{}` lists more than can be held", self.address);
+                if pages > MOST_PAGES {
+                    let message =
+                        format!("the provider `{}` lists more than {MOST_PAGES} pages", self.address);
                     return Err(Failure::rejected(message));
                 }
                 listed.extend(page.into_iter().map(|found| (type_name.clone(), found)));
@@ -285,9 +292,4 @@ impl Provider for Connection {
         self.readers.put(instance);
         state
     }
-}
-
-fn found_weight(found: &Found) -> usize {
-    let marker = found.marker.as_ref().map_or(0, String::len);
-    size_of::<Found>() + marker + found.state.values().map(Value::weight).sum::<usize>()
 }

@@ -1,5 +1,6 @@
 //! Between the model's types and the contract's. Whatever comes from a guest is checked here.
 
+use std::cell::Cell;
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -9,8 +10,15 @@ use cofferdam_model::{
 };
 
 use crate::bindings::{lifecycle, types};
-use crate::limits::size;
+use crate::limits::{Exceeded, quoted, size};
 use crate::verdict::Fault;
+
+/// A document of the largest size may have one value for each this many bytes.
+const LEAST_BYTES_A_PART: usize = 16;
+/// What a value takes in the host beside its text, with its key and its allocation.
+const PART_COST: usize = 64;
+/// A failure's path that takes more than this points at no real input.
+const LARGEST_FAILURE_PATH: usize = 4096;
 
 /// The assets named in one call's documents, by hash.
 pub(crate) type Assets = HashMap<Arc<str>, Asset>;
@@ -35,7 +43,7 @@ impl Encoder {
             .filter(|document| document.json.len() <= self.limit)
             .ok_or_else(|| {
                 Failure::rejected(format!("the value is larger than the limit of {}", size(self.limit)))
-                    .with_help("Pass large content as an asset, which is streamed.".to_owned())
+                    .with_help("Pass large content as an asset, which is streamed, or raise `document_mib` in the grants' `limits`.".to_owned())
             })?;
         let assets = assets.into_iter().map(|(path, asset)| {
             let named = types::Asset { sha256: asset.sha256.to_string(), size: asset.size };
@@ -81,29 +89,78 @@ impl Unknowns {
     }
 }
 
-/// Reads one call's replies.
+/// Reads one call's replies, and adds up what they will take in the host.
 pub(crate) struct Decoder<'a> {
-    pub limit: usize,
-    pub assets: &'a Assets,
+    limit: usize,
+    assets: &'a Assets,
+    cost: Cell<usize>,
 }
 
-impl Decoder<'_> {
+impl<'a> Decoder<'a> {
+    pub fn new(limit: usize, assets: &'a Assets) -> Self {
+        Decoder { limit, assets, cost: Cell::new(0) }
+    }
+
+    pub fn cost(&self) -> usize {
+        self.cost.get()
+    }
+
     pub fn admit(&self, bytes: usize) -> Result<(), Fault> {
         if bytes > self.limit {
-            return Err(Fault::Broke(format!("its reply is larger than the limit of {}", size(self.limit))));
+            let what = format!("its reply is larger than the limit of {}", size(self.limit));
+            return Err(Exceeded::new("document_mib", what).into());
         }
+        self.cost.set(self.cost.get() + bytes);
         Ok(())
+    }
+
+    /// Two bytes of JSON can make a value of dozens, so values are counted before any is made.
+    pub fn admit_json(&self, json: &str) -> Result<(), Fault> {
+        self.admit(json.len())?;
+        let (parts, most) = (parts_in(json), self.limit / LEAST_BYTES_A_PART);
+        if parts > most {
+            let what = format!("its reply has more than the limit of {most} values");
+            return Err(Exceeded::new("document_mib", what).into());
+        }
+        self.cost.set(self.cost.get() + parts * PART_COST);
+        Ok(())
+    }
+
+    pub fn text(&self, text: Option<String>) -> Result<Option<String>, Fault> {
+        self.admit(text.as_ref().map_or(0, String::len)).map(|()| text)
+    }
+
+    fn paths(&self, paths: Vec<types::Path>) -> Result<Vec<Path>, Fault> {
+        let paths: Vec<_> = paths.into_iter().map(path).collect();
+        self.admit(paths.iter().map(path_cost).sum()).map(|()| paths)
+    }
+
+    pub fn writes(&self, writes: Vec<lifecycle::Write>) -> Result<Vec<Write>, Fault> {
+        let mut cost = writes.len() * size_of::<Write>();
+        let write = |write| match write {
+            lifecycle::Write::Http(lifecycle::Request { method, url }) => {
+                cost += method.len() + url.len();
+                Write::Http { method, url }
+            }
+            lifecycle::Write::File(path) => {
+                cost += path.len();
+                Write::File(path)
+            }
+        };
+        let writes = writes.into_iter().map(write).collect();
+        self.admit(cost).map(|()| writes)
     }
 
     fn value(&self, document: types::Document, unknowns: Unknowns) -> Result<Value, Fault> {
         let types::Document { json, unknown, secret, assets } = document;
-        self.admit(json.len())?;
+        self.admit_json(&json)?;
+        self.admit(assets.len() * size_of::<(Path, Asset)>())?;
         if unknowns == Unknowns::Refused && !unknown.is_empty() {
             return Err(Fault::malformed("it has an unknown where everything must be known"));
         }
         let assets = assets.into_iter().map(|(steps, asset)| Ok((path(steps), self.asset(asset)?)));
         let assets = assets.collect::<Result<_, Fault>>()?;
-        Document { json, unknown: paths(unknown), secret: paths(secret), assets }
+        Document { json, unknown: self.paths(unknown)?, secret: self.paths(secret)?, assets }
             .decode()
             .map_err(Fault::malformed)
     }
@@ -138,7 +195,7 @@ impl Decoder<'_> {
     }
 
     pub fn found(&self, found: types::Found, unknowns: Unknowns) -> Result<Found, Fault> {
-        Ok(Found { state: self.state(found.state, unknowns)?, marker: found.marker })
+        Ok(Found { state: self.state(found.state, unknowns)?, marker: self.text(found.marker)? })
     }
 
     pub fn planned(&self, planned: lifecycle::Planned) -> Result<Planned, Fault> {
@@ -147,12 +204,12 @@ impl Decoder<'_> {
             change: match planned.change {
                 lifecycle::Change::Same => Change::Same,
                 lifecycle::Change::Create => Change::Create,
-                lifecycle::Change::Update(changed) => Change::Update(paths(changed)),
-                lifecycle::Change::Replace(changed) => Change::Replace(paths(changed)),
+                lifecycle::Change::Update(changed) => Change::Update(self.paths(changed)?),
+                lifecycle::Change::Replace(changed) => Change::Replace(self.paths(changed)?),
             },
             delete_first: planned.delete_first,
             outputs: if outputs.is_unknown() { outputs } else { only_map(outputs)? },
-            writes: writes(planned.writes),
+            writes: self.writes(planned.writes)?,
         })
     }
 }
@@ -175,14 +232,6 @@ pub(crate) fn subject(subject: &Subject) -> types::Subject {
     }
 }
 
-pub(crate) fn writes(writes: Vec<lifecycle::Write>) -> Vec<Write> {
-    let write = |write| match write {
-        lifecycle::Write::Http(lifecycle::Request { method, url }) => Write::Http { method, url },
-        lifecycle::Write::File(path) => Write::File(path),
-    };
-    writes.into_iter().map(write).collect()
-}
-
 pub(crate) fn failure(failure: types::Failure) -> Failure {
     let kind = match failure.kind {
         types::FailureKind::Rejected => FailureKind::Rejected,
@@ -191,7 +240,8 @@ pub(crate) fn failure(failure: types::Failure) -> Failure {
         types::FailureKind::AbsentPrereq => FailureKind::AbsentPrereq,
         types::FailureKind::UnknownInput => FailureKind::UnknownInput,
     };
-    Failure { kind, message: failure.message, help: None, path: failure.path.map(path) }
+    let path = failure.path.map(path).filter(|path| path_cost(path) <= LARGEST_FAILURE_PATH);
+    Failure { kind, message: quoted(&failure.message).into_owned(), help: None, path }
 }
 
 fn steps(path: &Path) -> types::Path {
@@ -210,8 +260,27 @@ fn path(steps: types::Path) -> Path {
     Path(steps.into_iter().map(step).collect())
 }
 
-fn paths(paths: Vec<types::Path>) -> Vec<Path> {
-    paths.into_iter().map(path).collect()
+fn path_cost(path: &Path) -> usize {
+    let text = |step: &PathStep| if let PathStep::Key(key) = step { key.len() } else { 0 };
+    size_of::<Path>() + path.0.iter().map(|step| size_of::<PathStep>() + text(step)).sum::<usize>()
+}
+
+pub(crate) fn failure_cost(failure: &Failure) -> usize {
+    size_of::<Failure>() + failure.message.len() + failure.path.as_ref().map_or(0, path_cost)
+}
+
+/// About how many values there are in the collections of some JSON.
+fn parts_in(json: &str) -> usize {
+    let (mut parts, mut in_string, mut bytes) = (0, false, json.bytes());
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'"' => in_string = !in_string,
+            b'\\' => _ = bytes.next(),
+            b',' | b'[' | b'{' if !in_string => parts += 1,
+            _ => {}
+        }
+    }
+    parts
 }
 
 #[cfg(test)]
@@ -233,7 +302,7 @@ mod tests {
     fn round_trip(value: &Value, limit: usize, unknowns: Unknowns) -> Result<Value, Fault> {
         let mut encoder = Encoder::new(usize::MAX);
         let document = encoder.document(value).unwrap();
-        Decoder { limit, assets: &encoder.assets }.map(document, unknowns)
+        Decoder::new(limit, &encoder.assets).map(document, unknowns)
     }
 
     #[test]
@@ -244,7 +313,7 @@ mod tests {
             ("list", Value::list([Value::unknown(), Value::from("x").secret()])),
             ("recorded", asset(None)),
         ]);
-        let back = round_trip(&value, 100, Unknowns::Allowed).unwrap();
+        let back = round_trip(&value, 1000, Unknowns::Allowed).unwrap();
         assert_eq!((&back, back.secret_paths()), (&value, value.secret_paths()));
         assert!(matches!(back.get("file").unwrap().data(), Data::Asset(asset) if asset.content.is_some()));
     }
@@ -254,14 +323,32 @@ mod tests {
         let forged = Asset { sha256: "../x".into(), size: 0, content: None };
         for (part, reason) in [
             (Value::unknown(), "an unknown"),
-            ("x".repeat(100).into(), "the limit of 100 bytes"),
+            ("x".repeat(200).into(), "the limit of 200 bytes"),
+            (Value::list(vec![Value::from(0_u64); 12]), "the limit of 12 values"),
             (forged.into(), "hex digits"),
         ] {
             let document = Encoder::new(1000).document(&Value::map([("k", part)])).unwrap();
-            let fault = Decoder { limit: 100, assets: &Assets::new() }.map(document, Unknowns::Refused);
-            assert!(matches!(&fault, Err(Fault::Broke(text)) if text.contains(reason)), "{fault:?}");
+            let fault = Decoder::new(200, &Assets::new()).map(document, Unknowns::Refused);
+            let message = fault.unwrap_err().failure("p").message;
+            assert!(message.contains(reason), "{message}");
         }
         assert!(round_trip(&Value::list([]), 100, Unknowns::Allowed).is_err());
+    }
+
+    #[test]
+    fn punctuation_in_strings_makes_no_values() {
+        assert_eq!(parts_in(r#"{"a,\",[": [1, "\\", {}]}"#), 5);
+    }
+
+    #[test]
+    fn a_failure_is_bounded() {
+        let path = Some(vec![types::Step::Index(0); 1000]);
+        let vast = failure(types::Failure {
+            kind: types::FailureKind::Rejected,
+            message: "x".repeat(1 << 20),
+            path,
+        });
+        assert!(failure_cost(&vast) < 200 && vast.message.contains("1048576 bytes"));
     }
 
     #[test]

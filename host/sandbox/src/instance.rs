@@ -1,6 +1,7 @@
 //! One running copy of a component, which serves one call at a time.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use cofferdam_gate::{Capability, Permit};
 use cofferdam_model::{Diagnostic, Event, Failure, ProviderAddr, Severity};
@@ -9,9 +10,10 @@ use wasmtime::{Store, UpdateDeadline};
 use crate::bindings::{functions, inventory, lifecycle, migration};
 use crate::component::Component;
 use crate::convert::Decoder;
-use crate::imports::{Host, MOST_HANDLES, Scope};
+use crate::imports::{Host, Scope};
+use crate::ledger::Ledger;
 use crate::verdict::{Fault, Witness};
-use crate::watch::Watch;
+use crate::watch::{Deadline, Watch};
 
 /// The host copies at most this many documents' worth out of a guest at once: a state has three.
 const DOCUMENTS_AT_ONCE: usize = 4;
@@ -44,24 +46,47 @@ macro_rules! call {
 }
 pub(crate) use call;
 
+/// Fails at once for a provider that has used up its allowance for the run.
+pub(crate) fn admit(name: &ProviderAddr, ledger: &Ledger) -> Result<(), Failure> {
+    ledger.admit().map_err(|limit| limit.failure(format_args!("the provider `{name}` failed")))
+}
+
 impl Instance {
-    pub async fn new(component: &Component, name: ProviderAddr) -> Result<Box<Instance>, Failure> {
-        component.runtime.memory.room().await;
-        Box::pin(Self::start(component, name)).await.map_err(|error| {
-            Failure::rejected(format!("the provider `{}` could not start: {error:#}", component.source))
+    pub async fn new(
+        component: &Component,
+        name: ProviderAddr,
+        ledger: &Arc<Ledger>,
+    ) -> Result<Box<Instance>, Failure> {
+        Self::start(component, name.clone(), ledger).await.map_err(|error| {
+            let fault = Fault::stopped(&error, "", &ledger.limits);
+            if let Fault::Exceeded(limit) = &fault {
+                ledger.strike(limit);
+            }
+            fault.failure(format_args!("the provider `{name}` could not start"))
         })
     }
 
-    async fn start(component: &Component, name: ProviderAddr) -> wasmtime::Result<Box<Instance>> {
+    async fn start(
+        component: &Component,
+        name: ProviderAddr,
+        ledger: &Arc<Ledger>,
+    ) -> wasmtime::Result<Box<Instance>> {
         let (runtime, limits) = (&component.runtime, &component.runtime.limits);
-        let host = Host::new(runtime.clone(), name);
-        let watch = Watch { traffic: host.traffic(), cpu_limit: limits.cpu, wall_limit: limits.read_time };
+        let host = Host::new(runtime.clone(), name, ledger.clone());
+        let preempted = Arc::new(AtomicBool::new(false));
+        let watch = Watch {
+            traffic: host.traffic(),
+            ledger: ledger.clone(),
+            deadline: Deadline::Read,
+            preempted: preempted.clone(),
+        };
         let mut store = Store::new(&runtime.engine, host);
-        store.limiter(|host| &mut host.meter);
+        store.limiter_async(|host| &mut host.meter);
         store.set_hostcall_fuel(limits.document.saturating_mul(DOCUMENTS_AT_ONCE).max(LEAST_COPY));
-        store.set_max_component_handles(MOST_HANDLES);
+        store.set_max_component_handles(limits.handles);
         // Tokio's own yield, unlike a plain wake, lets timers and sockets be served in between.
-        store.epoch_deadline_callback(|_| {
+        store.epoch_deadline_callback(move |_| {
+            preempted.store(true, Relaxed);
             Ok(UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now())))
         });
         store.set_epoch_deadline(1);
@@ -78,9 +103,11 @@ impl Instance {
     }
 
     /// Gives the instance to a provider block, for life.
-    pub fn claim(&mut self, provider: ProviderAddr, permit: Arc<Permit>) {
+    pub fn claim(&mut self, provider: ProviderAddr, permit: Arc<Permit>, ledger: &Arc<Ledger>) {
         let host = self.store.data_mut();
         (host.provider, host.permit) = (provider, Some(permit));
+        host.meter.transfer(ledger.clone());
+        (host.ledger, self.watch.ledger) = (ledger.clone(), ledger.clone());
     }
 
     pub fn is_reusable(&self) -> bool {
@@ -90,9 +117,11 @@ impl Instance {
     pub fn begin(&mut self, scope: Scope) {
         self.reusable = false;
         let host = self.store.data_mut();
-        let limits = &host.runtime.limits;
-        let limit = if scope.capability == Capability::Write { limits.write_time } else { limits.read_time };
-        self.watch.wall_limit = scope.timeout.map_or(limit, |timeout| timeout.min(limit));
+        self.watch.deadline = if scope.capability == Capability::Write {
+            Deadline::Write(scope.timeout)
+        } else {
+            Deadline::Read
+        };
         host.scope = scope;
         self.store.set_epoch_deadline(1);
     }
@@ -110,17 +139,28 @@ impl Instance {
             outcome.problem.get_or_insert(problem);
         }
         let printed = host.output.take();
-        let result = match reply {
-            Ok(reply) => decode(reply, &scope.decoder(host.runtime.limits.document)),
-            Err(error) => Err(Fault::stopped(&error, &printed)),
+        let decoder = Decoder::new(host.runtime.limits.document, &scope.assets);
+        let mut result = match reply {
+            Ok(reply) => decode(reply, &decoder),
+            Err(error) => Err(Fault::stopped(&error, &printed, &host.runtime.limits)),
         };
+        let said = result.as_ref().err().map_or(0, Fault::cost);
+        // The account of a write is never thrown away. The provider's next call fails instead.
+        if let (Err(limit), true) =
+            (host.ledger.keep(decoder.cost() + said), scope.capability != Capability::Write)
+        {
+            result = Err(limit.into());
+        }
+        if let Err(Fault::Exceeded(limit)) = &result {
+            host.ledger.strike(limit);
+        }
         host.pass_on(printed, &scope);
         self.reusable = matches!(result, Ok(_) | Err(Fault::Reported(_)))
             && !outcome.left_open
             && scope.mounts.is_empty()
             && host.holds_nothing();
 
-        let wrote_elsewhere = scope.checkpointed || scope.mounts.iter().any(|mount| mount.is_writable());
+        let wrote_elsewhere = scope.checkpoints > 0 || scope.mounts.iter().any(|mount| mount.is_writable());
         let witness = Witness { provider: &host.provider, call: scope.name, outcome, wrote_elsewhere };
         let (value, refusal) = witness.judge(result, scope.checkpoint.is_some())?;
         if let Some(refusal) = refusal {

@@ -14,6 +14,7 @@ mod convert;
 mod finder;
 mod imports;
 mod instance;
+mod ledger;
 mod limits;
 mod memory;
 mod pool;

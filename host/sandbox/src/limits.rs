@@ -7,6 +7,8 @@ use cofferdam_model::{Failure, Limits};
 
 /// The longest text from a guest that a message quotes.
 const LONGEST_QUOTE: usize = 8 << 10;
+/// Enough of a longer one to tell what it is about.
+const FIRST_WORDS: usize = 60;
 
 /// A limit that was passed.
 #[derive(Clone, Debug)]
@@ -41,10 +43,12 @@ pub(crate) fn size(bytes: impl TryInto<u64>) -> String {
     if bytes.is_multiple_of(1 << 20) { format!("{} MiB", bytes >> 20) } else { format!("{bytes} bytes") }
 }
 
-/// A guest's text, whole or not at all: half of a secret could not be recognised and hidden.
+/// A guest's text, or only its first words: the part of a secret before a cut could not be hidden.
 pub(crate) fn quoted(text: &str) -> Cow<'_, str> {
-    match text.len() {
-        ..=LONGEST_QUOTE => text.into(),
-        length => format!("(a message of {length} bytes, which is too long to show)").into(),
+    if text.len() <= LONGEST_QUOTE {
+        return text.into();
     }
+    let start = &text[..text.floor_char_boundary(FIRST_WORDS)];
+    let words = start.rsplit_once(' ').map_or("", |(words, _)| words);
+    format!("{words}... ({} bytes in all, which is too long to show)", text.len()).into()
 }

@@ -1,13 +1,19 @@
-//! Counts guests' memory, for each instance and in all.
+//! Counts guests' memory, for each instance and in all, and queues calls when it runs short.
+//!
+//! Room for one whole instance is set aside as an *overdraft*. An instance that cannot grow in the
+//! shared part takes the overdraft or waits for it. Its holder never waits, so there is no deadlock.
+//! The last of the shared part is only for providers that hold little, so none can starve the rest.
 
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, Weak};
 
+use async_trait::async_trait;
 use cofferdam_model::Limits;
 use tokio::sync::Notify;
-use wasmtime::{ResourceLimiter, bail};
+use wasmtime::{ResourceLimiterAsync, Result};
 
-use crate::limits::size;
+use crate::ledger::Ledger;
+use crate::limits::{Exceeded, size};
 use crate::lock;
 
 /// Each memory reserves gigabytes of address space, however small it is.
@@ -16,6 +22,10 @@ const MOST_MEMORIES: usize = 8;
 const MOST_PARTS: usize = 256;
 /// What an element of a table costs the host.
 const TABLE_ELEMENT_BYTES: usize = size_of::<usize>();
+/// One part in this many of the total is kept for modest providers...
+const RESERVE_PARTS: usize = 8;
+/// ...which are those that hold at most one part in this many.
+const MODEST_PARTS: usize = 32;
 
 /// Something that keeps idle instances, and can give them up.
 pub(crate) trait Evict: Send + Sync {
@@ -26,9 +36,18 @@ pub(crate) trait Evict: Send + Sync {
 pub(crate) struct Budget {
     instance_limit: usize,
     total_limit: usize,
-    used: AtomicUsize,
+    shared_limit: usize,
+    used: Mutex<Used>,
+    is_tight: AtomicBool,
     keepers: Mutex<Vec<Weak<dyn Evict>>>,
     freed: Notify,
+}
+
+#[derive(Default)]
+struct Used {
+    shared: usize,
+    /// What its holder uses, while it has one.
+    overdraft: Option<usize>,
 }
 
 impl Budget {
@@ -36,7 +55,9 @@ impl Budget {
         Budget {
             instance_limit: limits.instance_memory,
             total_limit: limits.total_memory,
-            used: AtomicUsize::new(0),
+            shared_limit: limits.total_memory - limits.instance_memory.min(limits.total_memory / 2),
+            used: Mutex::default(),
+            is_tight: AtomicBool::new(false),
             keepers: Mutex::default(),
             freed: Notify::new(),
         }
@@ -46,79 +67,118 @@ impl Budget {
         lock(&self.keepers).push(keeper);
     }
 
-    /// Half of the budget is left for calls in flight to grow into.
+    /// Whether a call may be waiting for memory, so that no instance should be kept idle.
     pub fn is_tight(&self) -> bool {
-        self.used.load(SeqCst) > self.total_limit / 2
-    }
-
-    /// Waits until there is room for another instance.
-    pub async fn room(&self) {
-        while self.is_tight() {
-            let freed = self.freed.notified();
-            self.evict();
-            if self.is_tight() {
-                freed.await;
-            }
-        }
+        self.is_tight.load(SeqCst)
     }
 
     fn evict(&self) {
         let keepers: Vec<_> = lock(&self.keepers).iter().filter_map(Weak::upgrade).collect();
         keepers.iter().for_each(|keeper| keeper.evict());
     }
-
-    fn take(&self, bytes: usize) -> bool {
-        let add = |used: usize| used.checked_add(bytes).filter(|sum| *sum <= self.total_limit);
-        self.used.fetch_update(SeqCst, SeqCst, add).is_ok()
-    }
 }
 
 /// One instance's share of the [`Budget`], given back when it is dropped.
 pub(crate) struct Meter {
     budget: Arc<Budget>,
+    ledger: Arc<Ledger>,
     used: usize,
+    has_overdraft: bool,
 }
 
 impl Meter {
-    pub fn new(budget: Arc<Budget>) -> Self {
-        Meter { budget, used: 0 }
+    pub fn new(budget: Arc<Budget>, ledger: Arc<Ledger>) -> Self {
+        Meter { budget, ledger, used: 0, has_overdraft: false }
     }
 
-    /// Traps at a limit, so that the user reads the reason and not the guest's guess at it.
-    fn grow(&mut self, bytes: usize) -> wasmtime::Result<bool> {
-        let budget = &self.budget;
-        if self.used.saturating_add(bytes) > budget.instance_limit {
-            bail!("it needed more memory than the limit of {}", size(budget.instance_limit));
-        }
-        if !budget.take(bytes) {
-            budget.evict();
-            if !budget.take(bytes) {
-                bail!(
-                    "all providers together needed more memory than the limit of {}",
-                    size(budget.total_limit)
-                );
+    pub fn transfer(&mut self, ledger: Arc<Ledger>) {
+        self.ledger.memory.fetch_sub(self.used, SeqCst);
+        ledger.memory.fetch_add(self.used, SeqCst);
+        self.ledger = ledger;
+    }
+
+    /// Waits for room. Traps at a limit, so that the user reads the reason and not the guest's guess.
+    pub async fn grow(&mut self, bytes: usize) -> Result<bool> {
+        let budget = self.budget.clone();
+        loop {
+            let freed = budget.freed.notified();
+            if self.try_grow(bytes)? {
+                return Ok(true);
             }
+            freed.await;
+            self.ledger.admit()?;
+        }
+    }
+
+    /// False if there is no room yet.
+    pub fn try_grow(&mut self, bytes: usize) -> Result<bool, Exceeded> {
+        let limit = self.budget.instance_limit;
+        if self.used.saturating_add(bytes) > limit {
+            let what = format!("it needed more memory than the limit of {}", size(limit));
+            return Err(Exceeded::new("guest_memory_mib", what));
+        }
+        if self.take(bytes, false) {
+            return Ok(true);
+        }
+        self.budget.evict();
+        let taken = self.take(bytes, true);
+        if !taken && self.has_overdraft {
+            let limit = size(self.budget.total_limit);
+            let what = format!("all providers together needed more memory than the limit of {limit}");
+            return Err(Exceeded::new("total_memory_mib", what));
+        }
+        Ok(taken)
+    }
+
+    fn take(&mut self, bytes: usize, may_overdraw: bool) -> bool {
+        let Budget { total_limit, shared_limit, used, is_tight, .. } = &*self.budget;
+        let mut used = lock(used);
+        let is_modest = self.ledger.memory.load(SeqCst) + bytes <= total_limit / MODEST_PARTS;
+        let ceiling = shared_limit - if is_modest { 0 } else { total_limit / RESERVE_PARTS };
+        if may_overdraw && used.overdraft.is_none() && used.shared + bytes > ceiling {
+            used.shared -= self.used;
+            (used.overdraft, self.has_overdraft) = (Some(self.used), true);
+            is_tight.store(true, SeqCst);
+            self.budget.freed.notify_waiters();
+        }
+        if used.shared + used.overdraft.unwrap_or(0) + bytes > *total_limit {
+            return false;
+        } else if self.has_overdraft {
+            used.overdraft = Some(self.used + bytes);
+        } else if used.shared + bytes <= ceiling {
+            used.shared += bytes;
+        } else {
+            return false;
         }
         self.used += bytes;
-        Ok(true)
+        self.ledger.memory.fetch_add(bytes, SeqCst);
+        true
     }
 }
 
 impl Drop for Meter {
     fn drop(&mut self) {
-        self.budget.used.fetch_sub(self.used, SeqCst);
+        let mut used = lock(&self.budget.used);
+        if self.has_overdraft {
+            used.overdraft = None;
+            self.budget.is_tight.store(false, SeqCst);
+        } else {
+            used.shared -= self.used;
+        }
+        self.ledger.memory.fetch_sub(self.used, SeqCst);
         self.budget.freed.notify_waiters();
     }
 }
 
-impl ResourceLimiter for Meter {
-    fn memory_growing(&mut self, now: usize, wanted: usize, most: Option<usize>) -> wasmtime::Result<bool> {
-        Ok(most.is_none_or(|most| wanted <= most) && self.grow(wanted.saturating_sub(now))?)
+#[async_trait]
+impl ResourceLimiterAsync for Meter {
+    async fn memory_growing(&mut self, now: usize, wanted: usize, most: Option<usize>) -> Result<bool> {
+        Ok(most.is_none_or(|most| wanted <= most) && self.grow(wanted.saturating_sub(now)).await?)
     }
 
-    fn table_growing(&mut self, now: usize, wanted: usize, most: Option<usize>) -> wasmtime::Result<bool> {
+    async fn table_growing(&mut self, now: usize, wanted: usize, most: Option<usize>) -> Result<bool> {
         let bytes = wanted.saturating_sub(now).saturating_mul(TABLE_ELEMENT_BYTES);
-        Ok(most.is_none_or(|most| wanted <= most) && self.grow(bytes)?)
+        Ok(most.is_none_or(|most| wanted <= most) && self.grow(bytes).await?)
     }
 
     fn instances(&self) -> usize {
@@ -136,17 +196,18 @@ impl ResourceLimiter for Meter {
 
 #[cfg(test)]
 mod tests {
-    use std::task::{Context, Waker};
+    use std::task::{Context, Poll, Waker};
 
     use super::*;
 
+    /// Of the 640, 160 are the overdraft and 80 are for providers that hold up to 20.
     fn budget() -> Arc<Budget> {
-        Arc::new(Budget::new(&Limits { instance_memory: 100, total_memory: 150, ..Limits::default() }))
+        Arc::new(Budget::new(&Limits { instance_memory: 160, total_memory: 640, ..Limits::default() }))
     }
 
-    fn holding(budget: &Arc<Budget>, bytes: usize) -> wasmtime::Result<Meter> {
-        let mut meter = Meter::new(budget.clone());
-        meter.memory_growing(0, bytes, None).map(|_| meter)
+    fn holding(budget: &Arc<Budget>, bytes: usize) -> Option<Meter> {
+        let mut meter = Meter::new(budget.clone(), Ledger::new(Limits::default(), Arc::default()));
+        meter.try_grow(bytes).unwrap().then_some(meter)
     }
 
     impl Evict for Mutex<Option<Meter>> {
@@ -155,31 +216,41 @@ mod tests {
         }
     }
 
-    #[test]
-    fn an_instance_is_limited_over_all_its_memories_and_tables() {
-        let mut meter = holding(&budget(), 60).unwrap();
-        assert!(meter.memory_growing(0, 40, None).unwrap());
-        let error = meter.table_growing(0, 1, None).unwrap_err();
-        assert_eq!(error.to_string(), "it needed more memory than the limit of 100 bytes");
+    #[tokio::test]
+    async fn an_instance_is_limited_over_all_its_memories_and_tables() {
+        let mut meter = holding(&budget(), 120).unwrap();
+        assert!(meter.memory_growing(0, 40, None).await.unwrap());
+        let error = meter.table_growing(0, 1, None).await.unwrap_err();
+        assert_eq!(error.to_string(), "it needed more memory than the limit of 160 bytes");
     }
 
     #[test]
-    fn idle_instances_give_way_before_the_total_is_refused() {
+    fn idle_instances_give_way_first() {
         let budget = budget();
-        let idle: Arc<dyn Evict> = Arc::new(Mutex::new(holding(&budget, 100).ok()));
+        let idle: Arc<dyn Evict> = Arc::new(Mutex::new(holding(&budget, 100)));
         budget.register(Arc::downgrade(&idle));
-        let _busy = holding(&budget, 100).unwrap();
-        assert!(holding(&budget, 51).is_err());
-        assert!(holding(&budget, 50).is_ok());
+        let busy = [100; 4].map(|bytes| holding(&budget, bytes));
+        assert!(busy.iter().all(Option::is_some) && !budget.is_tight());
     }
 
     #[test]
-    fn a_new_instance_waits_while_memory_is_tight() {
+    fn growth_waits_while_one_instance_can_always_finish() {
         let budget = budget();
-        let busy = holding(&budget, 100).unwrap();
-        let (mut room, mut context) = (Box::pin(budget.room()), Context::from_waker(Waker::noop()));
-        assert!(room.as_mut().poll(&mut context).is_pending());
-        drop(busy);
-        assert!(room.as_mut().poll(&mut context).is_ready());
+        let [mut first, mut second, _rest @ ..] = [100; 4].map(|bytes| holding(&budget, bytes).unwrap());
+        assert!(first.try_grow(1).unwrap());
+        let _filler = holding(&budget, 100).unwrap();
+        let (mut growth, mut context) = (Box::pin(second.grow(60)), Context::from_waker(Waker::noop()));
+        assert!(growth.as_mut().poll(&mut context).is_pending());
+        assert!(first.try_grow(59).unwrap());
+        drop(first);
+        assert!(matches!(growth.as_mut().poll(&mut context), Poll::Ready(Ok(true))));
+    }
+
+    #[test]
+    fn hogs_leave_room_for_a_modest_provider() {
+        let budget = budget();
+        let hogs: Vec<_> = std::iter::from_fn(|| holding(&budget, 40)).collect();
+        assert_eq!(hogs.len(), 11);
+        assert!(holding(&budget, 20).is_some());
     }
 }

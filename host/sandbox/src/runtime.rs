@@ -8,6 +8,7 @@ use wasmtime::component::Linker;
 use wasmtime::{Config, Engine};
 
 use crate::imports::{self, Host};
+use crate::ledger::{Ledger, Totals};
 use crate::memory::Budget;
 
 /// The longest that a guest runs before other tasks get a turn.
@@ -30,6 +31,7 @@ pub(crate) struct Runtime {
     pub limits: Limits,
     pub memory: Arc<Budget>,
     pub events: Arc<dyn Events>,
+    totals: Arc<Totals>,
 }
 
 impl Runtime {
@@ -42,6 +44,17 @@ impl Runtime {
             }
         })?;
         let linker = imports::linker(&engine)?;
-        Ok(Runtime { engine, linker, limits, memory: Arc::new(Budget::new(&limits)), events })
+        Ok(Runtime {
+            engine,
+            linker,
+            limits,
+            memory: Arc::new(Budget::new(&limits)),
+            events,
+            totals: Arc::default(),
+        })
+    }
+
+    pub fn new_ledger(&self) -> Arc<Ledger> {
+        Ledger::new(self.limits, self.totals.clone())
     }
 }

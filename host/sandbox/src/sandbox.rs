@@ -7,8 +7,8 @@ use std::sync::{Arc, Mutex};
 use async_trait::async_trait;
 use cofferdam_gate::Gate;
 use cofferdam_model::{
-    Diagnostic, Events, Failure, Inspection, Limits, Loader, Provider, ProviderSource, ProviderSpec,
-    Providers, Schema, SchemaOf,
+    Diagnostic, Events, Failure, Inspection, Limits, Loader, Provider, ProviderAddr, ProviderSource,
+    ProviderSpec, Providers, Schema, SchemaOf,
 };
 use tokio::sync::OnceCell;
 
@@ -16,6 +16,7 @@ use crate::cache::Cache;
 use crate::component::Component;
 use crate::connection::Connection;
 use crate::finder::Finder;
+use crate::ledger::Ledger;
 use crate::lock;
 use crate::runtime::Runtime;
 
@@ -50,6 +51,8 @@ pub struct Sandbox {
     finder: Arc<Finder>,
     gate: Arc<Gate>,
     components: Mutex<HashMap<ProviderSource, Arc<Loading>>>,
+    /// Kept here, since a block may be connected more than once in a run.
+    ledgers: Mutex<HashMap<ProviderAddr, Arc<Ledger>>>,
 }
 
 type Loading = OnceCell<Result<Arc<Component>, Failure>>;
@@ -67,7 +70,7 @@ impl Sandbox {
         let cache = if is_exposed { Cache::unused() } else { Cache::new(cache_folder, cache_key_file) };
         let finder =
             Arc::new(Finder { runtime: Arc::new(runtime), cache, builtins, loader, files: Mutex::default() });
-        Ok(Sandbox { finder, gate, components: Mutex::default() })
+        Ok(Sandbox { finder, gate, components: Mutex::default(), ledgers: Mutex::default() })
     }
 
     /// What the component says about itself. Needs no grant.
@@ -96,6 +99,10 @@ impl Providers for Sandbox {
         let component = self.component(&spec.source).await?;
         // Checks the digest. Until then the component has run only without capabilities.
         let permit = self.gate.permit(&spec.address, &spec.source, &component.digest)?;
-        Ok(Arc::new(Connection::open(component, permit, spec).await?))
+        let ledger = lock(&self.ledgers)
+            .entry(spec.address.clone())
+            .or_insert_with(|| component.runtime.new_ledger())
+            .clone();
+        Ok(Arc::new(Connection::open(component, permit, ledger, spec).await?))
     }
 }

@@ -3,10 +3,11 @@
 use std::fmt::Display;
 
 use cofferdam_gate::Outcome;
-use cofferdam_model::{Failure, FailureKind, ProviderAddr};
+use cofferdam_model::{Failure, FailureKind, Limits, ProviderAddr};
 
 use crate::bindings::types;
 use crate::convert;
+use crate::limits::{Exceeded, quoted, size};
 
 /// Last words longer than this are left to the log. Cutting them might split a secret, which could
 /// then no longer be recognised and hidden.
@@ -17,24 +18,73 @@ const LONGEST_LAST_WORDS: usize = 4096;
 pub(crate) enum Fault {
     /// The guest answered with a failure.
     Reported(Failure),
-    /// It trapped, passed a limit, or broke the contract.
+    /// It trapped, or broke the contract.
     Broke(String),
+    Exceeded(Exceeded),
 }
 
 impl Fault {
     pub fn malformed(reason: impl Display) -> Fault {
-        Fault::Broke(format!("its reply is malformed: {reason}"))
+        Fault::Broke(format!("its reply is malformed: {}", quoted(&reason.to_string())))
+    }
+
+    /// `lead` names the provider.
+    pub fn failure(self, lead: impl Display) -> Failure {
+        match self {
+            Fault::Reported(failure) => failure,
+            Fault::Broke(reason) => Failure::rejected(format!("{lead}: {reason}")),
+            Fault::Exceeded(limit) => limit.failure(lead),
+        }
+    }
+
+    /// Bytes of the guest's choosing that the host goes on to hold.
+    pub fn cost(&self) -> usize {
+        match self {
+            Fault::Reported(failure) => convert::failure_cost(failure),
+            Fault::Broke(reason) => reason.len(),
+            Fault::Exceeded(_) => 0,
+        }
     }
 
     /// A trap or a limit. A panic is a trap with its reason in what the guest `printed`.
-    pub fn stopped(error: &wasmtime::Error, printed: &str) -> Fault {
+    pub fn stopped(error: &wasmtime::Error, printed: &str, limits: &Limits) -> Fault {
+        let cause = error.root_cause().to_string();
+        if let Some(limit) = error.downcast_ref().cloned().or_else(|| wasmtimes_limit(&cause, limits)) {
+            return Fault::Exceeded(limit);
+        }
+        let cause = quoted(&cause);
         let last_words = printed[printed.rfind("panicked at").unwrap_or(0)..].trim();
         let last_words = last_words.split("\nnote: run with").next().unwrap_or_default();
         Fault::Broke(match last_words.len() {
             1..=LONGEST_LAST_WORDS if last_words.starts_with("panicked at") => format!("it {last_words}"),
-            1..=LONGEST_LAST_WORDS => format!("{}, after printing: {last_words}", error.root_cause()),
-            _ => error.root_cause().to_string(),
+            1..=LONGEST_LAST_WORDS => format!("{cause}, after printing: {last_words}"),
+            _ => cause.into_owned(),
         })
+    }
+}
+
+/// Wasmtime enforces some limits for us, and tells most of them apart only in words.
+fn wasmtimes_limit(cause: &str, limits: &Limits) -> Option<Exceeded> {
+    Some(if cause.ends_with("has no free keys") || cause.ends_with("store handle limit exceeded") {
+        let what =
+            format!("it held more handles than the limit of {}, or than memory allowed", limits.handles);
+        Exceeded::new("guest_handles", what)
+    } else if cause.ends_with("fuel allocated for hostcalls has been exhausted") {
+        let what = format!("it passed far more at once than a document's limit of {}", size(limits.document));
+        Exceeded::new("document_mib", what)
+    } else if cause.ends_with("total size of fields exceeds limit") {
+        Exceeded::new(
+            "header_kib",
+            format!("its headers are larger than the limit of {}", size(limits.headers)),
+        )
+    } else {
+        return None;
+    })
+}
+
+impl From<Exceeded> for Fault {
+    fn from(limit: Exceeded) -> Self {
+        Fault::Exceeded(limit)
     }
 }
 
@@ -64,8 +114,8 @@ impl Witness<'_> {
             Ok(value) if precious => return Ok((value, outcome.problem)),
             Ok(_) => (Failure::rejected(format!("the provider `{provider}` was refused a request")), false),
             Err(Fault::Reported(failure)) => (failure, !outcome.refused),
-            Err(Fault::Broke(reason)) => {
-                (Failure::rejected(format!("the provider `{provider}` failed in `{call}`: {reason}")), false)
+            Err(fault) => {
+                (fault.failure(format_args!("the provider `{provider}` failed in `{call}`")), false)
             }
         };
         if let Some(problem) = outcome.problem {
@@ -134,7 +184,7 @@ mod tests {
     #[test]
     fn a_panic_is_quoted() {
         let printed = "hi\nthread 'main' panicked at a.rs:1:\noh no\nnote: run with `RUST_BACKTRACE=1`\n";
-        let fault = Fault::stopped(&wasmtime::format_err!("unreachable"), printed);
+        let fault = Fault::stopped(&wasmtime::format_err!("unreachable"), printed, &Limits::default());
         assert!(matches!(fault, Fault::Broke(reason) if reason == "it panicked at a.rs:1:\noh no"));
     }
 }

@@ -23,9 +23,16 @@ static BUILT: LazyLock<PathBuf> = LazyLock::new(|| {
     guest_build::build(Path::new("../../guest-providers"), Path::new(SCRATCH).parent().unwrap()).unwrap()
 });
 
-static BUILTINS: LazyLock<[Builtin; 2]> = LazyLock::new(|| {
-    ["local", "rest"].map(|name| {
-        let bytes = fs::read(BUILT.join(format!("{name}.wasm"))).unwrap().leak();
+/// `bare` is `local` with its optional interfaces renamed out of the way.
+static BUILTINS: LazyLock<[Builtin; 3]> = LazyLock::new(|| {
+    [("local", "local"), ("rest", "rest"), ("bare", "local")].map(|(name, file)| {
+        let bytes = fs::read(BUILT.join(format!("{file}.wasm"))).unwrap().leak();
+        for at in (0..bytes.len()).filter(|_| name == "bare") {
+            if [b"/functions@", b"/inventory@", b"/migration@"].iter().any(|it| bytes[at..].starts_with(*it))
+            {
+                bytes[at + 1] = b'x';
+            }
+        }
         Builtin { name, digest: format!("sha256:{}", hex::encode(Sha256::digest(&bytes))).leak(), bytes }
     })
 });
@@ -193,6 +200,14 @@ async fn a_guest_past_its_memory_is_stopped_and_replaced() {
     let failures = rest.check(&subject("rest_object.a"), &thing("/things", 8 << 20)).await.unwrap_err();
     assert!(failures[0].message.ends_with("more memory than the limit of 4 MiB"), "{}", failures[0]);
     create(&*rest, "rest_object.a", thing("/things", 0)).await.unwrap();
+
+    for _ in 1..Limits::default().strikes {
+        rest.check(&subject("rest_object.a"), &thing("/things", 8 << 20)).await.unwrap_err();
+    }
+    let failure = rest.check(&subject("rest_object.a"), &thing("/things", 0)).await.unwrap_err().remove(0);
+    assert!(failure.message.contains("`rest`") && failure.message.contains("called no more"), "{failure}");
+    assert!(failure.help.unwrap().contains("guest_memory_mib"));
+    world.connect("local", "builtin:local", Value::empty_map()).await.unwrap();
 }
 
 #[tokio::test]
@@ -229,4 +244,81 @@ async fn a_wrong_name_gets_a_suggestion() {
         assert!(failure.message.contains(message), "{failure}");
         assert!(failure.help.unwrap().contains(help));
     }
+}
+
+#[derive(Default)]
+struct Recorder(Mutex<Vec<Object>>);
+
+#[async_trait]
+impl Checkpoint for Recorder {
+    async fn record(&self, object: Object) -> Result<(), Diagnostic> {
+        self.0.lock().unwrap().push(object);
+        Ok(())
+    }
+}
+
+#[tokio::test]
+async fn checkpoints_are_recorded_up_to_their_limit() {
+    for checkpoints in [1, 0] {
+        let world = World::new(Limits { checkpoints, ..Limits::default() }).await;
+        let (rest, subject, recorder) =
+            (world.rest().await, subject("rest_object.a"), Arc::new(Recorder::default()));
+        let inputs = rest.check(&subject, &thing("/things", 0)).await.unwrap();
+        let made = rest.reconcile(&subject, None, &inputs, None, recorder.clone()).await;
+        assert_eq!((recorder.0.lock().unwrap().len(), made.is_ok()), (checkpoints, checkpoints == 1));
+    }
+}
+
+struct Text(String);
+
+impl AssetContent for Text {
+    fn open(&self) -> std::io::Result<Box<dyn std::io::Read + Send>> {
+        Ok(Box::new(std::io::Cursor::new(self.0.clone())))
+    }
+}
+
+#[tokio::test]
+async fn an_asset_is_streamed_to_disk_within_the_limit_and_a_data_source_reads_it() {
+    let world = World::new(Limits { disk: 300_000, ..Limits::default() }).await;
+    let local = world.connect("local", "builtin:local", Value::empty_map()).await.unwrap();
+    let text = "x".repeat(200_000);
+    let sha256 = hex::encode(Sha256::digest(&text)).into();
+    let asset = Asset { sha256, size: text.len() as u64, content: Some(Arc::new(Text(text.clone()))) };
+    let file = |path: &str| Value::map([("path", path.into()), ("content", asset.clone().into())]);
+    create(&*local, "local_file.a", file("out/a")).await.unwrap();
+    let read =
+        local.invoke(&"data.local_file.a".parse().unwrap(), &Value::map([("path", "out/a".into())])).await;
+    assert_eq!(read.unwrap().get("content").unwrap().as_str(), Some(&*text));
+    let failure = create(&*local, "local_file.b", file("out/b")).await.unwrap_err();
+    assert!(failure.help.unwrap().contains("run_disk_mib"));
+}
+
+#[tokio::test]
+async fn a_repository_cannot_be_made_in_a_granted_folder() {
+    let world = World::new(Limits::default()).await;
+    let local = world.connect("local", "builtin:local", Value::empty_map()).await.unwrap();
+    for path in ["out/.git", "out/.GiT/config", "out/.cofferdam./state"] {
+        let inputs = Value::map([("path", path.into()), ("content", "text".into())]);
+        let failure = create(&*local, "local_file.a", inputs).await.unwrap_err();
+        assert!(failure.message.contains("off limits"), "{failure}");
+    }
+    assert_eq!(fs::read_dir(world.folder.path().join("out")).unwrap().count(), 0);
+}
+
+#[tokio::test]
+async fn replies_add_up_over_a_run() {
+    let world = World::new(Limits { kept: 100_000, ..Limits::default() }).await;
+    let (rest, subject, inputs) = (world.rest().await, subject("rest_object.a"), thing("/things", 60_000));
+    rest.check(&subject, &inputs).await.unwrap();
+    let failure = rest.check(&subject, &inputs).await.unwrap_err().remove(0);
+    assert!(failure.help.unwrap().contains("run_replies_mib"));
+}
+
+#[tokio::test]
+async fn a_provider_may_lack_the_optional_interfaces() {
+    let world = World::new(Limits::default()).await;
+    let bare = world.connect("bare", "builtin:bare", Value::empty_map()).await.unwrap();
+    assert!(bare.enumerate().await.unwrap().is_empty());
+    let failure = bare.invoke(&"data.local_file.a".parse().unwrap(), &Value::empty_map()).await.unwrap_err();
+    assert!(failure.message.contains("functions"), "{failure}");
 }

@@ -34,8 +34,12 @@ impl From<cofferdam_gate::Mount> for Mount {
 
 impl preopens::Host for Host {
     fn get_directories(&mut self) -> wasmtime::Result<Vec<(Resource<Descriptor>, String)>> {
-        (self.scope.mounts.iter())
-            .map(|mount| Ok((self.table.push(Descriptor::Dir(mount.dir.clone()))?, mount.guest_path.clone())))
-            .collect()
+        let mounts = 0..self.scope.mounts.len();
+        let open = |index: usize| {
+            self.make_room_for_handles();
+            let mount = &self.scope.mounts[index];
+            Ok((self.table.push(Descriptor::Dir(mount.dir.clone()))?, mount.guest_path.clone()))
+        };
+        mounts.map(open).collect()
     }
 }

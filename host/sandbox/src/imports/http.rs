@@ -10,20 +10,22 @@ use http::header::CONTENT_LENGTH;
 use http_body_util::BodyExt;
 use wasmtime::component::{Linker, Resource, ResourceType};
 use wasmtime::{Result, StoreContextMut, bail};
-use wasmtime_wasi_http::p2::bindings::http::types::{ErrorCode, Scheme};
+use wasmtime_wasi_http::p2::bindings::http::types::{
+    ErrorCode, HostOutgoingRequest as Setters, Method, Scheme,
+};
 use wasmtime_wasi_http::p2::body::HostIncomingBody;
 use wasmtime_wasi_http::p2::types::{HostIncomingResponse, HostOutgoingRequest};
 use wasmtime_wasi_http::{
     DEFAULT_FORBIDDEN_HEADERS, Error, FieldMap, ForbiddenHeaderFilter, RequestOptions, WasiBody,
-    WasiHttpHooks,
+    WasiHttpHooks, WasiHttpView,
 };
 
-use super::Host;
 use super::traffic::{Answer, Reply};
 use super::upload::{Tether, Upload};
+use super::{Host, WASI_VERSION};
 
-/// The version under which wasmtime defines the parts that are kept. Guests may use any 0.2.
-const WASI_VERSION: &str = "0.2.12";
+/// The longest method, authority or path. Wasmtime would hold one of any length for each handle.
+const LONGEST_PART: usize = 32 << 10;
 /// With the limit on handles, these bound what unsent bodies can pin in the host.
 const BODY_CHUNK_BYTES: usize = 64 << 10;
 const BODY_CHUNKS: usize = 2;
@@ -40,16 +42,40 @@ pub(super) fn add_to_linker(linker: &mut Linker<Host>) -> Result<()> {
     types.func_wrap(
         "[method]future-incoming-response.subscribe",
         |mut store: Store, (reply,): (Resource<Reply>,)| {
-            Ok((wasmtime_wasi::p2::subscribe(&mut store.data_mut().table, reply)?,))
+            Ok((wasmtime_wasi::p2::subscribe(store.data_mut().http().table, reply)?,))
         },
     )?;
     types.func_wrap("[method]future-incoming-response.get", |mut store: Store, (reply,)| {
         Ok((store.data_mut().take_answer(reply)?,))
     })?;
+    types.func_wrap(
+        "[method]outgoing-request.set-method",
+        |mut store: Store, (request, method): (_, Method)| {
+            let fits = !matches!(&method, Method::Other(name) if name.len() > LONGEST_PART);
+            Ok((if fits { store.data_mut().http().set_method(request, method)? } else { Err(()) },))
+        },
+    )?;
+    types.func_wrap("[method]outgoing-request.set-authority", |mut store: Store, (request, text)| {
+        Ok((if fits(&text) { store.data_mut().http().set_authority(request, text)? } else { Err(()) },))
+    })?;
+    types.func_wrap(
+        "[method]outgoing-request.set-path-with-query",
+        |mut store: Store, (request, text)| {
+            Ok((if fits(&text) {
+                store.data_mut().http().set_path_with_query(request, text)?
+            } else {
+                Err(())
+            },))
+        },
+    )?;
     let mut handler = linker.instance(&format!("wasi:http/outgoing-handler@{WASI_VERSION}"))?;
     handler.func_wrap("handle", |mut store: Store, (request, options)| {
         Ok((store.data_mut().handle(request, options)?,))
     })
+}
+
+fn fits(part: &Option<String>) -> bool {
+    part.as_ref().is_none_or(|text| text.len() <= LONGEST_PART)
 }
 
 impl Host {
@@ -84,6 +110,7 @@ impl Host {
     }
 
     fn take_answer(&mut self, reply: Resource<Reply>) -> Result<Taken> {
+        self.make_room_for_handles();
         let answer: Answer = match self.table.get(&reply)?.take() {
             Poll::Pending => return Ok(None),
             Poll::Ready(None) => return Ok(Some(Err(()))),

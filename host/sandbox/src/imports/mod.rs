@@ -2,6 +2,7 @@
 //!
 //! WASI is wasmtime's own, with nothing inherited, except where a module here replaces a part.
 
+mod disk;
 mod files;
 mod http;
 mod output;
@@ -26,15 +27,20 @@ pub(crate) use self::scope::Scope;
 pub(crate) use self::traffic::Traffic;
 use self::{output::Output, upload::Tether};
 use crate::bindings::host;
+use crate::ledger::Ledger;
 use crate::memory::Meter;
 use crate::runtime::Runtime;
 
-/// Each handle can pin a buffer, a set of headers or a file descriptor in the host.
-pub(crate) const MOST_HANDLES: usize = 512;
+/// The version under which wasmtime defines WASI. Guests may use any 0.2.
+const WASI_VERSION: &str = "0.2.12";
+/// Handles are handed out this many at a time. The first lot, which most guests never pass, is free.
+const HANDLE_LOT: usize = 32;
+/// What a handle can pin in the host, beside headers: a body's buffers, or a request's address.
+const HANDLE_BYTES: usize = 128 << 10;
+/// More than any one function makes.
+const SPARE_HANDLES: usize = 4;
 /// Guests keep their standard streams for life. One that keeps more than this is leaking.
 const MOST_IDLE_HANDLES: usize = 16;
-/// Twice what common servers accept in a request's headers.
-const MOST_HEADER_BYTES: usize = 64 << 10;
 /// Random bytes at one asking. Keys and seeds need a few hundred.
 const MOST_RANDOM_BYTES: u64 = 1 << 20;
 
@@ -47,6 +53,7 @@ pub(crate) struct Host {
     pub scope: Scope,
     pub output: Output,
     pub meter: Meter,
+    pub ledger: Arc<Ledger>,
     traffic: Arc<Traffic>,
     tether: Tether,
     table: ResourceTable,
@@ -56,18 +63,19 @@ pub(crate) struct Host {
 }
 
 impl Host {
-    pub fn new(runtime: Arc<Runtime>, provider: ProviderAddr) -> Host {
+    pub fn new(runtime: Arc<Runtime>, provider: ProviderAddr, ledger: Arc<Ledger>) -> Host {
         let mut table = ResourceTable::new();
-        table.set_max_capacity(MOST_HANDLES);
+        table.set_max_capacity(HANDLE_LOT.min(runtime.limits.handles));
         let mut http = WasiHttpCtx::new();
-        http.set_field_size_limit(MOST_HEADER_BYTES);
+        http.set_field_size_limit(runtime.limits.headers);
         let mut wasi = WasiCtx::builder();
         wasi.allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false).max_random_size(MOST_RANDOM_BYTES);
         Host {
             permit: None,
             scope: Scope::idle(),
             output: Output::new(runtime.limits.log),
-            meter: Meter::new(runtime.memory.clone()),
+            meter: Meter::new(runtime.memory.clone(), ledger.clone()),
+            ledger,
             traffic: Arc::default(),
             tether: Tether::default(),
             wasi: wasi.build(),
@@ -81,6 +89,17 @@ impl Host {
 
     pub fn traffic(&self) -> Arc<Traffic> {
         self.traffic.clone()
+    }
+
+    /// Charges the instance's memory for what its handles may pin, before it can make them.
+    fn make_room_for_handles(&mut self) {
+        let (limits, room) = (&self.runtime.limits, self.table.max_capacity());
+        if room < limits.handles
+            && self.table.iter_mut().count() + SPARE_HANDLES > room
+            && self.meter.try_grow(HANDLE_LOT * (HANDLE_BYTES + limits.headers)).unwrap_or(false)
+        {
+            self.table.set_max_capacity((room + HANDLE_LOT).min(limits.handles));
+        }
     }
 
     /// Whether the guest has let go of every request, response and asset that it opened.
@@ -98,12 +117,14 @@ impl Drop for Host {
 
 impl WasiView for Host {
     fn ctx(&mut self) -> WasiCtxView<'_> {
+        self.make_room_for_handles();
         WasiCtxView { ctx: &mut self.wasi, table: &mut self.table }
     }
 }
 
 impl WasiHttpView for Host {
     fn http(&mut self) -> WasiHttpCtxView<'_> {
+        self.make_room_for_handles();
         WasiHttpCtxView { hooks: &mut self.hooks, table: &mut self.table, ctx: &mut self.http }
     }
 }
@@ -118,6 +139,7 @@ pub(crate) fn linker(engine: &Engine) -> wasmtime::Result<Linker<Host>> {
     cli::stdout::add_to_linker::<_, HasSelf<Host>>(&mut linker, |host| host)?;
     cli::stderr::add_to_linker::<_, HasSelf<Host>>(&mut linker, |host| host)?;
     filesystem::preopens::add_to_linker::<_, HasSelf<Host>>(&mut linker, |host| host)?;
+    disk::add_to_linker(&mut linker)?;
     http::add_to_linker(&mut linker)?;
     Ok(linker)
 }

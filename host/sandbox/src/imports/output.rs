@@ -16,7 +16,8 @@ use crate::lock;
 const LINE_COST: usize = 64;
 /// What a guest is invited to write at once.
 const WRITE_SIZE: usize = 64 << 10;
-const OVERFLOW_NOTE: &str = "the rest of this call's output was dropped, as it passed the limit";
+const OVERFLOW_NOTE: &str = "the rest of this call's output was dropped, as it passed `log_mib`";
+const RUN_OVERFLOW_NOTE: &str = "the rest of this provider's output is dropped, as it passed `run_log_mib`";
 
 #[derive(Clone)]
 pub(crate) struct Output {
@@ -65,6 +66,11 @@ impl Host {
     }
 
     fn emit(&self, level: LogLevel, message: String, scope: &Scope) {
+        let (level, message) = match self.ledger.log(message.len() + LINE_COST) {
+            true => (level, message),
+            false if self.ledger.cut_log() => (LogLevel::Warning, RUN_OVERFLOW_NOTE.to_owned()),
+            false => return,
+        };
         let (provider, address) = (self.provider.clone(), scope.address.clone());
         self.runtime.events.emit(Event::Log { provider, address, level, message });
     }
@@ -95,6 +101,7 @@ impl OutputStream for Output {
 
 impl stdout::Host for Host {
     fn get_stdout(&mut self) -> wasmtime::Result<Resource<DynOutputStream>> {
+        self.make_room_for_handles();
         Ok(self.table.push::<DynOutputStream>(Box::new(self.output.clone()))?)
     }
 }

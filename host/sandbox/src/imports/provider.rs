@@ -9,6 +9,8 @@ use wasmtime::{Result, bail};
 use super::Host;
 use super::upload::Tether;
 use crate::bindings::{host, types};
+use crate::convert::Decoder;
+use crate::limits::Exceeded;
 use crate::verdict::Fault;
 
 /// An asset is read on the guest's thread, so one read must be short.
@@ -39,6 +41,7 @@ impl host::Host for Host {
     }
 
     fn open_asset(&mut self, sha256: String) -> Result<Result<Resource<AssetReader>, String>> {
+        self.make_room_for_handles();
         let Some(content) = self.scope.assets.get(&*sha256).and_then(|asset| asset.content.as_ref()) else {
             return Ok(Err("this call was not given the content of that asset".into()));
         };
@@ -52,11 +55,20 @@ impl host::Host for Host {
         let Some(checkpoint) = self.scope.checkpoint.clone() else {
             return Ok(Err("only `reconcile` can record a checkpoint".into()));
         };
-        self.scope.checkpointed = true;
-        let object = match self.scope.decoder(self.runtime.limits.document).object(object) {
+        let limits = &self.runtime.limits;
+        self.scope.checkpoints += 1;
+        if self.scope.checkpoints > limits.checkpoints {
+            let what = format!("it recorded more than the limit of {} checkpoints", limits.checkpoints);
+            return Err(Exceeded::new("checkpoints", what).into());
+        }
+        let decoder = Decoder::new(limits.document, &self.scope.assets);
+        let object = match decoder.object(object) {
             Ok(object) => object,
+            Err(Fault::Exceeded(limit)) => return Err(limit.into()),
             Err(Fault::Broke(reason) | Fault::Reported(Failure { message: reason, .. })) => bail!("{reason}"),
         };
+        // Each one reaches the state's journal.
+        self.ledger.keep(decoder.cost())?;
         Ok(checkpoint.record(object).await.map_err(|problem| self.report(problem.into())))
     }
 

@@ -7,7 +7,7 @@ use cofferdam_gate::{Capability, Lease};
 use cofferdam_model::{Checkpoint, Failure, InstanceAddr};
 
 use super::Mount;
-use crate::convert::{Assets, Decoder};
+use crate::convert::Assets;
 
 pub(crate) struct Scope {
     /// The function called.
@@ -21,7 +21,7 @@ pub(crate) struct Scope {
     pub timeout: Option<Duration>,
     /// Present only in `reconcile`.
     pub checkpoint: Option<Arc<dyn Checkpoint>>,
-    pub checkpointed: bool,
+    pub checkpoints: usize,
     /// Something that the host failed to do for the guest, in the host's own words.
     pub problem: Option<Failure>,
 }
@@ -38,7 +38,7 @@ impl Scope {
             assets: Assets::new(),
             timeout: None,
             checkpoint: None,
-            checkpointed: false,
+            checkpoints: 0,
             problem: None,
         }
     }
@@ -46,9 +46,5 @@ impl Scope {
     /// Outside any call. A guest runs in it only while it starts.
     pub fn idle() -> Scope {
         Scope::pure("start", None)
-    }
-
-    pub fn decoder(&self, limit: usize) -> Decoder<'_> {
-        Decoder { limit, assets: &self.assets }
     }
 }
