@@ -52,8 +52,8 @@ impl Checkpoint for Ignore {
 
 type Seen = Arc<Mutex<Vec<String>>>;
 
-/// Echoes what is posted, has nothing to get, never answers a write to `/silent`, and turns away a
-/// write to `/full` before reading it.
+/// Echoes what is posted, has nothing to get, never answers a write to `/silent`, turns away a
+/// write to `/full` before reading it, and picks its own id under `/things/renamed`.
 async fn serve(socket: TcpStream, seen: Seen) -> Option<()> {
     let mut socket = BufReader::new(socket);
     loop {
@@ -72,6 +72,9 @@ async fn serve(socket: TcpStream, seen: Seen) -> Option<()> {
         let length = head.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
         let mut body = vec![0; length.unwrap_or(0)];
         socket.read_exact(&mut body).await.ok()?;
+        if line == "POST /things/renamed" {
+            body = br#"{"id":"b"}"#.into();
+        }
         let status = if line.starts_with("GET") { 404 } else { 200 };
         let head = format!("HTTP/1.1 {status} X\r\ncontent-length: {}\r\n\r\n", body.len());
         socket.write_all(&[head.as_bytes(), &body].concat()).await.ok()?;
@@ -263,9 +266,10 @@ async fn checkpoints_are_recorded_up_to_their_limit() {
         let world = World::new(Limits { checkpoints, ..Limits::default() }).await;
         let (rest, subject, recorder) =
             (world.rest().await, subject("rest_object.a"), Arc::new(Recorder::default()));
-        let inputs = rest.check(&subject, &thing("/things", 0)).await.unwrap();
+        let inputs = rest.check(&subject, &thing("/things/renamed", 0)).await.unwrap();
         let made = rest.reconcile(&subject, None, &inputs, None, recorder.clone()).await;
-        assert_eq!((recorder.0.lock().unwrap().len(), made.is_ok()), (checkpoints, checkpoints == 1));
+        assert_eq!(recorder.0.lock().unwrap().len(), checkpoints);
+        assert_eq!(made.unwrap_err().message.contains("limit of 0 checkpoints"), checkpoints == 0);
     }
 }
 

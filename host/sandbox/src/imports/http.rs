@@ -91,17 +91,18 @@ impl Host {
         let lease = scope.lease.get_or_insert_with(|| {
             permit.lease(scope.capability, Call { name: scope.name, address: scope.address.clone() })
         });
-        let reply = outgoing(request, &self.tether).and_then(|request| {
-            self.traffic.add(self.tether.clone(), || {
-                let sending = lease.send(request);
+        let reply = outgoing(request, &self.tether).map(|request| {
+            let sending = lease.send(request);
+            self.traffic.add(
+                self.tether.clone(),
                 match options.first_byte_timeout {
                     None => Box::pin(async { sending.await.map_err(error_code) }),
                     Some(limit) => Box::pin(async move {
                         let sent = tokio::time::timeout(limit, sending).await;
                         sent.map_err(|_| ErrorCode::ConnectionReadTimeout)?.map_err(error_code)
                     }),
-                }
-            })
+                },
+            )
         });
         Ok(match reply {
             Ok(reply) => Ok(self.table.push(reply)?),

@@ -1,7 +1,7 @@
 //! An instance's requests in flight.
 //!
 //! They are driven by the task of the call that made them and not by tasks of their own, which is
-//! quicker, and means that none can outlive the call.
+//! quicker, and means that none can outlive the call. The gate limits how many there are.
 
 use std::pin::Pin;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -15,9 +15,6 @@ use wasmtime_wasi_http::p2::bindings::http::types::ErrorCode;
 
 use super::upload::Tether;
 use crate::lock;
-
-/// Each may hold a connection.
-const MOST_IN_FLIGHT: usize = 32;
 
 pub(super) type Answer = Result<http::Response<Body>, ErrorCode>;
 type Sending = Pin<Box<dyn Future<Output = Answer> + Send>>;
@@ -35,16 +32,13 @@ pub(crate) struct Traffic {
 }
 
 impl Traffic {
-    pub(super) fn add(&self, tether: Tether, send: impl FnOnce() -> Sending) -> Result<Reply, ErrorCode> {
+    pub(super) fn add(&self, tether: Tether, sending: Sending) -> Reply {
         let mut waiting = lock(&self.waiting);
         waiting.retain(|exchange| exchange.strong_count() > 0);
-        if waiting.len() >= MOST_IN_FLIGHT {
-            return Err(ErrorCode::ConnectionLimitReached);
-        }
-        let exchange = Arc::new(Mutex::new(Exchange::Waiting(send())));
+        let exchange = Arc::new(Mutex::new(Exchange::Waiting(sending)));
         waiting.push(Arc::downgrade(&exchange));
         self.has_new.store(true, Relaxed);
-        Ok(Reply { exchange, _tether: tether })
+        Reply { exchange, _tether: tether }
     }
 
     /// Call before the guest runs. True if any request got its answer.
