@@ -3,6 +3,8 @@
 //! `COFFERDAM_BIN` names the binary. Without it, the tests build one.
 
 mod approval;
+#[cfg(unix)]
+mod checkout;
 mod components;
 mod concurrency;
 mod credentials;

@@ -33,15 +33,24 @@ pub struct Global {
     pub grants: Option<PathBuf>,
 }
 
-/// What a command needs in order to evaluate the stack and reach its providers.
 #[derive(Args)]
-pub struct StackOptions {
+pub struct VariableOptions {
     /// Set a variable
     #[arg(long = "var", value_name = "NAME=VALUE", value_parser = assignment)]
     assignments: Vec<(String, String)>,
     /// Read variables from an HCL or JSON file
     #[arg(long = "var-file", value_name = "FILE")]
     variable_files: Vec<PathBuf>,
+}
+
+/// What a command needs in order to evaluate the stack and reach its providers.
+#[derive(Args)]
+pub struct StackOptions {
+    #[command(flatten)]
+    variables: VariableOptions,
+    /// Add a JSON line to this file for each request that a provider makes, allowed or refused
+    #[arg(long, value_name = "FILE")]
+    audit: Option<PathBuf>,
     /// The most calls to providers in flight at once
     #[arg(long, value_name = "N", default_value_t = 32, value_parser = clap::value_parser!(u16).range(1..=1024))]
     parallelism: u16,
@@ -72,7 +81,7 @@ pub struct PlanOptions {
     replace: Vec<Scope>,
 }
 
-impl StackOptions {
+impl VariableOptions {
     pub fn job(self, command: &'static str, request: Request) -> Job {
         let environment = std::env::vars_os().filter_map(|(name, value)| {
             Some((
@@ -86,9 +95,15 @@ impl StackOptions {
             environment: environment.collect(),
             variable_files: self.variable_files,
             assignments: self.assignments,
-            parallelism: self.parallelism.into(),
-            lock_timeout: self.lock.lock_timeout,
+            ..Job::default()
         }
+    }
+}
+
+impl StackOptions {
+    pub fn job(self, command: &'static str, request: Request) -> Job {
+        let StackOptions { variables, audit, parallelism, lock: LockOptions { lock_timeout } } = self;
+        Job { audit, parallelism: parallelism.into(), lock_timeout, ..variables.job(command, request) }
     }
 }
 

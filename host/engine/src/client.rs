@@ -14,7 +14,7 @@ use sha2::{Digest, Sha256};
 use crate::engine::{Context, Failures, Outcome};
 
 /// The waits between tries of a call that failed for a passing reason.
-const BACKOFF_MS: [u64; 5] = [50, 200, 500, 1500, 3000];
+const BACKOFF_MS: [u64; 4] = [50, 200, 500, 1250];
 
 pub(crate) struct Client {
     pub spec: Arc<ProviderSpec>,

@@ -30,9 +30,15 @@ impl Visitor for Validator {
     }
 
     async fn visit(self: Arc<Self>, declaration: &Declaration, source: ProviderSource) -> Outcome<Value> {
-        let context = &self.0.context;
-        context.secrets.learn(&declaration.inputs);
-        let schema = context.providers.schema(&source, &schema_of(&declaration.address.block)).await?;
+        self.0.sketch(declaration, &source).await
+    }
+}
+
+impl Engine {
+    /// What a reference to the instance gives, as far as its schema alone can tell.
+    pub(crate) async fn sketch(&self, declaration: &Declaration, source: &ProviderSource) -> Outcome<Value> {
+        self.context.secrets.learn(&declaration.inputs);
+        let schema = self.context.providers.schema(source, &schema_of(&declaration.address.block)).await?;
         let inputs = schema.inputs.conform(&declaration.inputs).map_err(Failures)?;
         // An input that was left out may yet be filled in by the provider's `check`.
         Ok(schema.inputs.unknown().overlaid(&inputs).overlaid(&schema.outputs.unknown()))

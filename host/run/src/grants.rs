@@ -4,15 +4,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fs, io};
 
-use cofferdam_gate::{Files, Grants};
+use cofferdam_gate::Grants;
 use cofferdam_model::{Diagnostic, Diagnostics, Loader, SourceFile};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::Project;
-use crate::job::{LARGEST_FILE, read_named_file};
+use crate::checkout::LARGEST_FILE;
 
-const FILE_NAME: &str = "grants.hcl";
+pub(crate) const FILE_NAME: &str = "grants.hcl";
 const ACCEPTANCE_VERSION: u32 = 1;
 
 /// How a project's grants differ from what the user last accepted. Each line is one thing allowed.
@@ -46,16 +46,19 @@ struct Found {
 
 impl Project {
     /// The grants in force, and their file.
-    pub(crate) fn grants(&self) -> Result<(Grants, Option<PathBuf>), Diagnostics> {
+    pub(crate) fn grants(&self, untrusted: bool) -> Result<(Grants, Option<PathBuf>), Diagnostics> {
         if let Some(path) = &self.options.grants {
             let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
-            return Ok((parse(&read_named_file(path)?, folder)?, Some(path.clone())));
+            if untrusted {
+                self.checkout.refuse_tracked_grants(path)?;
+            }
+            return Ok((parse(&self.checkout.read_text(path)?, folder)?, Some(path.clone())));
         }
         let Some(found) = self.find_grants()? else { return Ok((Grants::default(), None)) };
         let accepted = found.accepted();
         if accepted.as_ref() != Some(&found.acceptance) {
             let change = found.change(accepted);
-            if !self.operator.accepts(&change) {
+            if untrusted || !self.operator.accepts(&change) {
                 let state = if change.was_trusted {
                     "has changed since it was trusted"
                 } else {
@@ -86,8 +89,7 @@ impl Project {
 
     fn find_grants(&self) -> Result<Option<Found>, Diagnostics> {
         // Confined like the rest of the checkout: an error would show a line of whatever it links to.
-        let files = Files::open(&self.folder, self.options.home.off_limits())?;
-        let bytes = match files.read(Path::new(FILE_NAME), LARGEST_FILE) {
+        let bytes = match self.checkout.files.read(Path::new(FILE_NAME), LARGEST_FILE) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
             result => {
                 result.map_err(|error| Diagnostic::error(format!("cannot read {FILE_NAME}: {error}")))?

@@ -2,6 +2,7 @@
 //! plans and applies in rounds.
 
 mod builtins;
+mod checkout;
 mod grants;
 mod home;
 mod inspect;

@@ -1,11 +1,13 @@
 //! One stage of a stack in a folder, and the wiring of the parts that work on it.
 
+use std::collections::HashMap;
+use std::fs::OpenOptions;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use cofferdam_engine::{Cancel, Engine, EngineOptions, System};
 use cofferdam_gate::{Files, Gate, GateOptions, Grants};
-use cofferdam_lang::{BoundStack, Stack};
+use cofferdam_lang::{BoundStack, Inputs, Stack};
 use cofferdam_model::{
     Deployment, Diagnostic, Diagnostics, Evaluator, Event, Events, Limits, Secrets, State, StateId,
 };
@@ -13,8 +15,9 @@ use cofferdam_sandbox::{Sandbox, SandboxOptions};
 use cofferdam_state::{KeySource, Keyring, LocalState, Unseal};
 
 use crate::builtins::BUILTINS;
+use crate::checkout::Checkout;
 use crate::operator::Discreet;
-use crate::{Home, Operator};
+use crate::{Home, Job, Operator};
 
 /// Where a run takes place.
 pub struct ProjectOptions {
@@ -37,7 +40,8 @@ pub struct Project {
     pub(crate) operator: Arc<dyn Operator>,
     pub(crate) events: Arc<dyn Events>,
     pub(crate) keyring: Arc<Keyring>,
-    pub(crate) local: LocalState,
+    pub(crate) checkout: Checkout,
+    local: LocalState,
     secrets: Arc<Secrets>,
 }
 
@@ -57,14 +61,15 @@ impl Project {
         };
         let keyring = Keyring::new(source, events.clone());
         let local = LocalState::new(&folder, &options.stage)?;
-        Ok(Project { options, folder, operator, events, keyring, local, secrets })
+        let checkout = Checkout::open(&folder, &options.home)?;
+        Ok(Project { options, folder, operator, events, keyring, checkout, local, secrets })
     }
 
     /// Finds mistakes without state, grants or a server.
     pub async fn validate(&self) -> Result<(), Diagnostics> {
         let files = self.files(None)?;
         let stack = self.bound(Stack::load(files.clone(), &self.options.stage)?.bind_unknown())?;
-        let errors = self.engine(Grants::default(), files, 1)?.validate(&stack).await;
+        let errors = self.engine(Grants::default(), files, &Job::default())?.validate(&stack).await;
         if errors.is_empty() { Ok(()) } else { Err(self.discreetly(errors)) }
     }
 
@@ -72,12 +77,22 @@ impl Project {
     /// if the key is not at hand, unless they are `needed`.
     pub fn state(&self, needed: bool) -> Result<State, Diagnostic> {
         let unseal = if needed { Unseal::Required } else { Unseal::IfPossible };
-        Ok(or_empty(self.local.read(unseal(self.keyring.clone()))?))
+        Ok(or_empty(self.local(false)?.read(unseal(self.keyring.clone()))?))
     }
 
-    pub(crate) fn files(&self, grants_file: Option<PathBuf>) -> Result<Arc<Files>, Diagnostic> {
-        let off_limits = self.options.home.off_limits().into_iter().chain(grants_file).collect();
+    pub(crate) fn local(&self, untrusted: bool) -> Result<&LocalState, Diagnostic> {
+        self.checkout.refuse_tracked_state(&self.folder, untrusted).map(|()| &self.local)
+    }
+
+    pub(crate) fn files(&self, hidden: impl IntoIterator<Item = PathBuf>) -> Result<Arc<Files>, Diagnostic> {
+        let off_limits = self.options.home.off_limits().into_iter().chain(hidden).collect();
         Files::open(&self.folder, off_limits).map(Arc::new)
+    }
+
+    pub(crate) fn inputs(&self, job: &Job) -> Result<Inputs, Diagnostic> {
+        let files =
+            job.variable_files.iter().map(|path| self.checkout.read_text(path)).collect::<Result<_, _>>()?;
+        Ok(Inputs { environment: job.environment.clone(), files, assignments: job.assignments.clone() })
     }
 
     /// Passes on a stack's warnings.
@@ -88,19 +103,22 @@ impl Project {
         Ok(stack)
     }
 
-    pub(crate) fn engine(
-        &self,
-        grants: Grants,
-        files: Arc<Files>,
-        parallelism: usize,
-    ) -> Result<Engine, Diagnostic> {
+    pub(crate) fn engine(&self, grants: Grants, files: Arc<Files>, job: &Job) -> Result<Engine, Diagnostic> {
         let ProjectOptions { stage, home, cancel, .. } = &self.options;
+        let audit =
+            job.audit.as_ref().map(|path| self.checkout.create(path, OpenOptions::new().append(true)));
+        let options = GateOptions {
+            offline: job.request.offline,
+            audit: audit.transpose()?.map(|file| Box::new(file) as _),
+            secrets: self.secrets.clone(),
+            ..GateOptions::default()
+        };
         let sandbox = Sandbox::new(SandboxOptions {
             cache_folder: home.cache.clone(),
             cache_key_file: home.cache_key_file(),
             limits: Limits::default(),
             builtins: BUILTINS,
-            gate: Arc::new(Gate::new(grants, stage, files.clone(), GateOptions::default())?),
+            gate: Arc::new(Gate::new(grants, stage, files.clone(), options)?),
             loader: files,
             events: self.events.clone(),
         })?;
@@ -109,7 +127,7 @@ impl Project {
             events: self.events.clone(),
             secrets: self.secrets.clone(),
             ambient: Arc::new(System),
-            parallelism,
+            parallelism: job.parallelism.max(1),
             cancel: cancel.clone(),
         }))
     }
@@ -120,9 +138,29 @@ impl Project {
         Arc::new(Deployment { stack, stage: self.options.stage.clone(), state: state.id })
     }
 
-    /// The same messages without the text of any secret.
-    pub(crate) fn discreetly(&self, diagnostics: Diagnostics) -> Diagnostics {
-        diagnostics.into_iter().map(|diagnostic| self.secrets.hide_in(diagnostic)).collect()
+    /// The same messages without the text of any secret, and with those that differ only in their
+    /// resource told once.
+    pub(crate) fn discreetly(&self, mut diagnostics: Diagnostics) -> Diagnostics {
+        diagnostics.sort_by(|a, b| a.address.cmp(&b.address));
+        let mut firsts: HashMap<String, usize> = HashMap::new();
+        let mut distinct: Vec<(Diagnostic, usize)> = Vec::new();
+        for diagnostic in diagnostics {
+            let first = diagnostic
+                .address
+                .as_ref()
+                .map(|_| *firsts.entry(diagnostic.summary.clone()).or_insert(distinct.len()));
+            match first.and_then(|first| distinct.get_mut(first)) {
+                Some((_, repeats)) => *repeats += 1,
+                None => distinct.push((diagnostic, 0)),
+            }
+        }
+        let told = |(mut diagnostic, repeats): (Diagnostic, usize)| {
+            if repeats > 0 {
+                diagnostic.summary += &format!(" (and likewise for {repeats} more)");
+            }
+            self.secrets.hide_in(diagnostic)
+        };
+        distinct.into_iter().map(told).collect()
     }
 }
 

@@ -25,23 +25,28 @@ pub struct Outcome {
     pub errors: Diagnostics,
 }
 
-/// A stack that is ready to plan, with its state's lock held.
+/// A stack that is ready to plan.
 pub(crate) struct Session {
     pub stack: BoundStack,
     pub engine: Engine,
-    pub lock: Lock,
 }
 
 impl Project {
     pub async fn plan(&self, job: &Job) -> Result<Proposal, Diagnostics> {
-        let (session, state) = self.begin(job).await?;
-        let Planned { plan, stopped } = self.plan_round(&session, &state, job.request.clone()).await?;
+        let session = self.session(job)?;
+        let (_lock, state) = match job.untrusted {
+            true => (None, or_empty(self.local(true)?.read(Unseal::Never)?)),
+            false => self.lock(job).await.map(|(lock, state)| (Some(lock), state))?,
+        };
+        let request = Request { speculative: job.untrusted || job.request.offline, ..job.request.clone() };
+        let Planned { plan, stopped } = self.plan_round(&session, &state, request).await?;
         Ok(Proposal { plan, errors: self.discreetly(stopped) })
     }
 
     /// An error means that nothing was applied.
     pub async fn apply(&self, job: &Job) -> Result<Outcome, Diagnostics> {
-        let (session, state) = self.begin(job).await?;
+        let session = self.session(job)?;
+        let (lock, state) = self.lock(job).await?;
         let mut outcome = Outcome { summary: Summary::default(), state, errors: Vec::new() };
         let mut request = job.request.clone();
         let mut last_deferred: Option<Vec<Scope>> = None;
@@ -55,7 +60,7 @@ impl Project {
             let deferred = deferred_scopes(&plan);
             // What was replaced on request in this round must not be replaced again in the next.
             request.replace.retain(|scope| deferred.iter().any(|deferred| deferred.covers(scope)));
-            let applied = self.apply_round(&session, plan, outcome.state).await?;
+            let applied = self.apply_round(&session, &lock, plan, outcome.state).await?;
             outcome = Outcome {
                 summary: outcome.summary + applied.summary,
                 state: applied.state,
@@ -69,14 +74,18 @@ impl Project {
         }
     }
 
-    pub(crate) async fn begin(&self, job: &Job) -> Result<(Session, State), Diagnostics> {
-        let (grants, grants_file) = self.grants()?;
-        let files = self.files(grants_file)?;
-        let stack = self.bound(Stack::load(files.clone(), &self.options.stage)?.bind(&job.inputs()?))?;
-        let engine = self.engine(grants, files, job.parallelism)?;
-        let lock = self.local.lock(job.command, job.lock_timeout).await?;
+    fn session(&self, job: &Job) -> Result<Session, Diagnostics> {
+        let (grants, grants_file) = self.grants(job.untrusted)?;
+        // A provider that could write the audit log could rewrite it.
+        let files = self.files(grants_file.into_iter().chain(job.audit.clone()))?;
+        let stack = self.bound(Stack::load(files.clone(), &self.options.stage)?.bind(&self.inputs(job)?))?;
+        Ok(Session { stack, engine: self.engine(grants, files, job)? })
+    }
+
+    pub(crate) async fn lock(&self, job: &Job) -> Result<(Lock, State), Diagnostic> {
+        let lock = self.local(false)?.lock(job.command, job.lock_timeout).await?;
         let state = or_empty(lock.load(Unseal::Required(self.keyring.clone()))?);
-        Ok((Session { stack, engine, lock }, state))
+        Ok((lock, state))
     }
 
     async fn plan_round(
@@ -118,10 +127,11 @@ impl Project {
     pub(crate) async fn apply_round(
         &self,
         session: &Session,
+        lock: &Lock,
         plan: Plan,
         state: State,
     ) -> Result<Applied, Diagnostic> {
-        let journal = session.lock.journal(state.id, self.keyring.clone())?;
+        let journal = lock.journal(state.id, self.keyring.clone())?;
         let mut applied = session.engine.apply(&session.stack, Arc::new(plan), state, journal.clone()).await;
         let closed = journal.close().await.err();
         // A store that failed during the apply fails again here.

@@ -19,13 +19,20 @@ pub struct Arguments {
     /// Exit with 2 if changes are pending or deferred
     #[arg(long)]
     detailed_exitcode: bool,
+    /// Compare with state alone: make no request, and need no credential
+    #[arg(long)]
+    offline: bool,
+    /// The checkout is a stranger's: load no key, take no lock, and leave sealed records uncompared
+    #[arg(long)]
+    untrusted: bool,
     #[command(flatten)]
     options: PlanOptions,
 }
 
 pub async fn run(arguments: Arguments, context: &Context) -> Status {
-    let job =
+    let mut job =
         arguments.options.job("plan", if arguments.destroy { PlanMode::Destroy } else { PlanMode::Normal });
+    (job.request.offline, job.untrusted) = (arguments.offline, arguments.untrusted);
     let Proposal { plan, errors } = context.project()?.plan(&job).await?;
     context.console.print(&cofferdam_report::plan(&plan, &PlanView::default()));
     if !errors.is_empty() {

@@ -50,6 +50,11 @@ impl Files {
         bounds::real_path(path).starts_with(&self.root_path)
     }
 
+    /// The git work tree that holds the stack, or else its folder. Absolute, and without links.
+    pub fn root(&self) -> &Path {
+        &self.root_path
+    }
+
     /// Where a path leads, from the root and without links, if the stack may see it.
     fn locate(&self, path: &Path) -> io::Result<(PathBuf, Metadata)> {
         let written = match path.strip_prefix(&self.root_path) {
