@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fs, io};
 
-use cofferdam_gate::Grants;
+use cofferdam_gate::{Files, Grants};
 use cofferdam_model::{Diagnostic, Diagnostics, Loader, SourceFile};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -48,11 +48,10 @@ impl Project {
     /// The grants in force, and their file.
     pub(crate) fn grants(&self, untrusted: bool) -> Result<(Grants, Option<PathBuf>), Diagnostics> {
         if let Some(path) = &self.options.grants {
-            let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
             if untrusted {
                 self.checkout.refuse_tracked_grants(path)?;
             }
-            return Ok((parse(&self.checkout.read_text(path)?, folder)?, Some(path.clone())));
+            return Ok((self.named_grants(path)?, Some(path.clone())));
         }
         let Some(found) = self.find_grants()? else { return Ok((Grants::default(), None)) };
         let accepted = found.accepted();
@@ -71,6 +70,24 @@ impl Project {
             found.accept()?;
         }
         Ok((found.grants, Some(found.path)))
+    }
+
+    /// The grants, trusted or not, for a command that grants nothing.
+    pub(crate) fn grants_as_written(&self) -> Result<Option<Grants>, Diagnostics> {
+        match &self.options.grants {
+            Some(path) => self.named_grants(path).map(Some),
+            None => Ok(self.find_grants()?.map(|found| found.grants)),
+        }
+    }
+
+    /// What the stack may read in a command that grants nothing. Credentials stay off limits.
+    pub(crate) fn ungranted_files(&self) -> Result<Arc<Files>, Diagnostics> {
+        Ok(self.files(self.grants_as_written()?.iter().flat_map(Grants::secret_files))?)
+    }
+
+    fn named_grants(&self, path: &Path) -> Result<Grants, Diagnostics> {
+        let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
+        parse(&self.checkout.read_text(path)?, folder)
     }
 
     /// Accepts the project's `grants.hcl` as it is now.

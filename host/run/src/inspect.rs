@@ -2,12 +2,10 @@
 
 use std::sync::Arc;
 
-use cofferdam_gate::{Files, Gate, GateOptions, Grants};
-use cofferdam_model::{Diagnostic, Diagnostics, Inspection, Limits, Loader, ProviderSource};
-use cofferdam_sandbox::{Sandbox, SandboxOptions};
+use cofferdam_gate::{Files, Grants};
+use cofferdam_model::{Diagnostic, Diagnostics, Inspection, ProviderSource};
 
-use crate::builtins::BUILTINS;
-use crate::{Project, ProjectOptions};
+use crate::{Job, Project};
 
 impl Project {
     /// Inspects a source that the stack names, and so only a file that the stack may read.
@@ -24,7 +22,7 @@ impl Project {
             Diagnostic::error(format!("cannot read the provider `{source}`: {reason}"))
                 .with_help("Give the path of a .wasm file, or builtin:NAME.")
         };
-        let path = self.folder.join(source).canonicalize().map_err(|error| unreadable(&error.to_string()))?;
+        let path = std::fs::canonicalize(source).map_err(|error| unreadable(&error.to_string()))?;
         let (folder, name) = (path.parent().zip(path.file_name()).filter(|_| path.is_file()))
             .ok_or_else(|| unreadable("it is not a file"))?;
         let files = Arc::new(Files::open(folder, Vec::new())?);
@@ -33,19 +31,10 @@ impl Project {
 
     async fn inspect_through(
         &self,
-        loader: Arc<dyn Loader>,
+        components: Arc<Files>,
         source: &ProviderSource,
     ) -> Result<Inspection, Diagnostics> {
-        let ProjectOptions { stage, home, .. } = &self.options;
-        let sandbox = Sandbox::new(SandboxOptions {
-            cache_folder: home.cache.clone(),
-            cache_key_file: home.cache_key_file(),
-            limits: Limits::default(),
-            builtins: BUILTINS,
-            gate: Arc::new(Gate::new(Grants::default(), stage, self.files(None)?, GateOptions::default())?),
-            loader,
-            events: self.events.clone(),
-        })?;
+        let sandbox = self.sandbox(Grants::default(), self.files(None)?, components, &Job::default())?;
         Ok(sandbox.inspect(source).await.map_err(Diagnostic::from)?)
     }
 }

@@ -9,7 +9,7 @@ use cofferdam_engine::{Cancel, Engine, EngineOptions, System};
 use cofferdam_gate::{Files, Gate, GateOptions, Grants};
 use cofferdam_lang::{BoundStack, Inputs, Stack};
 use cofferdam_model::{
-    Deployment, Diagnostic, Diagnostics, Evaluator, Event, Events, Limits, Secrets, State, StateId,
+    Deployment, Diagnostic, Diagnostics, Evaluator, Event, Events, Secrets, State, StateId,
 };
 use cofferdam_sandbox::{Sandbox, SandboxOptions};
 use cofferdam_state::{KeySource, Keyring, LocalState, Unseal};
@@ -67,7 +67,7 @@ impl Project {
 
     /// Finds mistakes without state, grants or a server.
     pub async fn validate(&self) -> Result<(), Diagnostics> {
-        let files = self.files(None)?;
+        let files = self.ungranted_files()?;
         let stack = self.bound(Stack::load(files.clone(), &self.options.stage)?.bind_unknown())?;
         let errors = self.engine(Grants::default(), files, &Job::default())?.validate(&stack).await;
         if errors.is_empty() { Ok(()) } else { Err(self.discreetly(errors)) }
@@ -103,8 +103,15 @@ impl Project {
         Ok(stack)
     }
 
-    pub(crate) fn engine(&self, grants: Grants, files: Arc<Files>, job: &Job) -> Result<Engine, Diagnostic> {
-        let ProjectOptions { stage, home, cancel, .. } = &self.options;
+    /// `components` is where providers that are files are read from.
+    pub(crate) fn sandbox(
+        &self,
+        grants: Grants,
+        files: Arc<Files>,
+        components: Arc<Files>,
+        job: &Job,
+    ) -> Result<Sandbox, Diagnostic> {
+        let ProjectOptions { stage, home, .. } = &self.options;
         let audit =
             job.audit.as_ref().map(|path| self.checkout.create(path, OpenOptions::new().append(true)));
         let options = GateOptions {
@@ -113,22 +120,25 @@ impl Project {
             secrets: self.secrets.clone(),
             ..GateOptions::default()
         };
-        let sandbox = Sandbox::new(SandboxOptions {
+        Sandbox::new(SandboxOptions {
             cache_folder: home.cache.clone(),
             cache_key_file: home.cache_key_file(),
-            limits: Limits::default(),
+            limits: grants.limits(),
             builtins: BUILTINS,
-            gate: Arc::new(Gate::new(grants, stage, files.clone(), options)?),
-            loader: files,
+            gate: Arc::new(Gate::new(grants, stage, files, options)?),
+            loader: components,
             events: self.events.clone(),
-        })?;
+        })
+    }
+
+    pub(crate) fn engine(&self, grants: Grants, files: Arc<Files>, job: &Job) -> Result<Engine, Diagnostic> {
         Ok(Engine::new(EngineOptions {
-            providers: Arc::new(sandbox),
+            providers: Arc::new(self.sandbox(grants, files.clone(), files, job)?),
             events: self.events.clone(),
             secrets: self.secrets.clone(),
             ambient: Arc::new(System),
             parallelism: job.parallelism.max(1),
-            cancel: cancel.clone(),
+            cancel: self.options.cancel.clone(),
         }))
     }
 

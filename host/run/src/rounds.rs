@@ -77,8 +77,11 @@ impl Project {
     fn session(&self, job: &Job) -> Result<Session, Diagnostics> {
         let (grants, grants_file) = self.grants(job.untrusted)?;
         // A provider that could write the audit log could rewrite it.
-        let files = self.files(grants_file.into_iter().chain(job.audit.clone()))?;
-        let stack = self.bound(Stack::load(files.clone(), &self.options.stage)?.bind(&self.inputs(job)?))?;
+        let files =
+            self.files(grants_file.into_iter().chain(grants.secret_files()).chain(job.audit.clone()))?;
+        let stack = self.bound(
+            Stack::load_within(files.clone(), &self.options.stage, grants.limits())?.bind(&self.inputs(job)?),
+        )?;
         Ok(Session { stack, engine: self.engine(grants, files, job)? })
     }
 

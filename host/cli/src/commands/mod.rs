@@ -2,6 +2,7 @@
 
 mod apply;
 mod destroy;
+mod init;
 mod output;
 mod plan;
 mod provider;
@@ -32,6 +33,7 @@ pub enum Command {
     State(state::Command),
     #[command(subcommand)]
     Provider(provider::Command),
+    Init(init::Arguments),
     Validate(validate::Arguments),
     Trust(trust::Arguments),
 }
@@ -45,6 +47,7 @@ impl Command {
             Command::Output(arguments) => output::run(arguments, context),
             Command::State(command) => command.run(context),
             Command::Provider(command) => command.run(context).await,
+            Command::Init(arguments) => init::run(arguments, context).await,
             Command::Validate(_) => validate::run(context).await,
             Command::Trust(_) => trust::run(context),
         }

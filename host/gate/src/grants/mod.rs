@@ -33,6 +33,11 @@ pub struct Grants {
 }
 
 impl Grants {
+    /// Whether any stage has a grant with this label.
+    pub fn mentions(&self, provider: &ProviderAddr) -> bool {
+        self.of_all_stages().any(|grant| grant.provider == *provider)
+    }
+
     /// The default limits, with the changes of the `limits` block.
     pub fn limits(&self) -> Limits {
         self.limits
