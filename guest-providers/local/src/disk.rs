@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use cofferdam_sdk::{Content, Context, Failure, Result};
 use sha2::{Digest, Sha256};
@@ -55,6 +55,11 @@ pub fn read(path: &str, longest_text: u64) -> Result<Option<Reading>> {
     Ok(Some(Reading { sha256: hex(&hasher.finalize()), size, text }))
 }
 
+/// Where a write goes first. It is named for the instance, so one that a crash left is known as its own.
+pub fn draft(cx: &Context<Local>, path: &str) -> PathBuf {
+    Path::new(path).with_file_name(format!(".cofferdam-{}.tmp", cx.subject.instance_id))
+}
+
 /// Writes beside the file and then moves into place, so that no reader sees half of it.
 pub fn write(cx: &Context<Local>, path: &str, content: &Content, overwrite: bool) -> Result<()> {
     let failed = |error| failure("write", path, error);
@@ -62,8 +67,7 @@ pub fn write(cx: &Context<Local>, path: &str, content: &Content, overwrite: bool
     if !folder.is_dir() {
         fs::create_dir_all(folder).map_err(failed)?;
     }
-    // Named for the instance, so that a retry clears what a crash left.
-    let draft = folder.join(format!(".cofferdam-{}.tmp", cx.subject.instance_id));
+    let draft = draft(cx, path);
     fs::remove_file(&draft).ok();
     let mut file = File::create_new(&draft).map_err(failed)?;
     let filled = cx.stream(content, |piece| file.write_all(piece).map_err(failed));
@@ -86,9 +90,11 @@ fn place_new(draft: &Path, path: &str) -> io::Result<()> {
     }
 }
 
-pub fn remove(path: &str) -> Result<()> {
+pub fn remove(path: &Path) -> Result<()> {
     match fs::remove_file(path) {
-        Err(error) if error.kind() != ErrorKind::NotFound => Err(failure("delete", path, error)),
+        Err(error) if error.kind() != ErrorKind::NotFound => {
+            Err(failure("delete", &path.to_string_lossy(), error))
+        }
         _ => Ok(()),
     }
 }

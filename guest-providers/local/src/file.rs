@@ -1,5 +1,7 @@
 //! `local_file`, as a resource and as a data source.
 
+use std::path::Path;
+
 use cofferdam_sdk::schema::immutable;
 use cofferdam_sdk::{
     Content, Context, DataSource, Document, Failure, Field, Found, Object, Plan, Presence, Resource, Result,
@@ -15,6 +17,8 @@ use crate::{Local, disk};
 const LONGEST_SHOWN: u64 = 1 << 20;
 /// A data source's text passes through memory several times as JSON.
 const LONGEST_READ: u64 = 4 << 20;
+/// The notes of a file beside which a write that was cut off left its draft.
+const UNFINISHED: &str = "unfinished";
 
 /// A file in a granted folder, written atomically. The import id is its path.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
@@ -57,11 +61,22 @@ impl Resource for LocalFile {
             plan.foretell("id", path.as_str());
             plan.writes.push(Write::File(path));
         }
-        let content = cx.inputs.field(&["content"]);
-        if let Field::Asset(asset) = content {
-            plan.foretell("content_sha256", asset.sha256.as_str());
-        } else if let Some(text) = content.as_str() {
-            plan.foretell("content_sha256", disk::sha256(&Content::Text(text.into())));
+        let sha256 = match cx.inputs.field(&["content"]) {
+            Field::Asset(asset) => Some(asset.sha256.clone()),
+            content => content.as_str().map(|text| disk::sha256(&Content::Text(text.into()))),
+        };
+        if let Some(sha256) = &sha256 {
+            plan.foretell("content_sha256", sha256.as_str());
+        }
+        if let Some(State { object, .. }) = before {
+            if object.notes == UNFINISHED {
+                plan.update(&["content"]);
+            } else if sha256.as_ref() == Some(&object.outputs.content_sha256) {
+                plan.satisfied(&["content"]);
+            }
+            if !plan.changes(&["content"]) {
+                plan.keep("content_sha256");
+            }
         }
         plan.secret_if(cx.is_secret(&["path"]), "id");
         plan.secret_if(cx.is_secret(&["content"]), "content_sha256");
@@ -90,12 +105,27 @@ impl Resource for LocalFile {
         inputs: Inputs,
     ) -> Result<Object<Outputs>> {
         let path = granted(cx.host, &inputs.path, true)?;
-        disk::write(cx, &path, &inputs.content, before.is_some_and(|before| before.object.identity == path))?;
-        Ok(object(cx, path, disk::sha256(&inputs.content)))
+        let sha256 = disk::sha256(&inputs.content);
+        match before.filter(|before| before.object.identity == path) {
+            // Under `ignore_changes` the content is what `read` gave, which may only describe the file.
+            Some(State { inputs: old, object: Object { outputs, .. } })
+                if (old.content == inputs.content || outputs.content_sha256 == sha256)
+                    && Path::new(&path).is_file() =>
+            {
+                disk::remove(&disk::draft(cx, &path))?;
+                Ok(object(cx, path, outputs.content_sha256))
+            }
+            before => {
+                disk::write(cx, &path, &inputs.content, before.is_some())?;
+                Ok(object(cx, path, sha256))
+            }
+        }
     }
 
     fn delete(cx: &Context<Local>, before: State<Self>) -> Result<()> {
-        disk::remove(&granted(cx.host, &before.inputs.path, true)?)
+        let path = granted(cx.host, &before.inputs.path, true)?;
+        disk::remove(&disk::draft(cx, &path))?;
+        disk::remove(Path::new(&path))
     }
 }
 
@@ -104,13 +134,24 @@ fn observe(cx: &Context<Local>, path: String, expected: Option<Content>) -> Resu
     // Only text that replaces text is shown. An asset stays out of state, and an import cannot know
     // whether the stack holds the content secret.
     let is_text = matches!(expected, Some(Content::Text(_)));
-    let Some(now) = disk::read(&normal, if is_text { LONGEST_SHOWN } else { 0 })? else { return Ok(None) };
+    let unfinished = disk::draft(cx, &normal).exists();
+    let now = match (disk::read(&normal, if is_text { LONGEST_SHOWN } else { 0 })?, &expected) {
+        (Some(now), _) => now,
+        // A draft alone counts as the file, so that the next apply finishes it or a destroy removes it.
+        (None, Some(content)) if unfinished => {
+            disk::Reading { sha256: disk::sha256(content), size: 0, text: None }
+        }
+        (None, _) => return Ok(None),
+    };
     let imported = expected.is_none();
-    let content = expected.filter(|content| disk::sha256(content) == now.sha256).unwrap_or_else(|| {
+    let expected = expected.filter(|content| disk::sha256(content) == now.sha256);
+    let marker = (unfinished && expected.is_some()).then(|| cx.subject.marker.clone());
+    let content = expected.unwrap_or_else(|| {
         Content::Text(now.text.unwrap_or_else(|| format!("({} bytes on disk)", now.size)))
     });
-    let object = object(cx, normal, now.sha256).secret_if(imported, &["content_sha256"]);
-    Ok(Some(Found::new(Inputs { path, content }, object)))
+    let mut object = object(cx, normal, now.sha256).secret_if(imported, &["content_sha256"]);
+    object.notes = unfinished.then_some(UNFINISHED).into();
+    Ok(Some(Found { marker, ..Found::new(Inputs { path, content }, object) }))
 }
 
 /// A hash lets a short secret be guessed, so it is as secret as the content.

@@ -66,3 +66,45 @@ fn a_secret_asset_is_written_and_its_hash_hidden() {
         assert_eq!(outputs.secret, [path(&["content_sha256"])].into());
     }
 }
+
+#[test]
+fn a_write_that_was_cut_off_is_finished_or_removed() {
+    for (placed, destroy) in [(false, true), (true, true), (false, false), (true, false)] {
+        let (local, folder, file) = setup();
+        let (sub, inputs) = (folder.path().join("sub"), json!({"path": file, "content": "half"}));
+        fs::create_dir(&sub).unwrap();
+        fs::write(sub.join(format!(".cofferdam-{}.tmp", local.subject.instance_id)), "ha").unwrap();
+        if placed {
+            fs::write(&file, "theirs").unwrap();
+            assert_eq!(local.find(inputs.clone()).unwrap().unwrap().marker, None);
+            fs::write(&file, "half").unwrap();
+        }
+        let found = local.find(inputs.clone()).unwrap().unwrap();
+        assert_eq!(found.marker.as_ref(), Some(&local.subject.marker));
+        let found = local.refresh(&found).unwrap().unwrap();
+        if destroy {
+            local.delete(&found).unwrap();
+        } else {
+            assert_ne!(local.plan(Some(&found), inputs.clone()).unwrap().change, Change::Same);
+            local.apply(Some(&found), inputs).unwrap();
+            assert_eq!(fs::read_to_string(file).unwrap(), "half");
+        }
+        assert_eq!(fs::read_dir(sub).unwrap().count(), usize::from(!destroy));
+    }
+}
+
+#[test]
+fn an_import_compares_the_content_without_reading_it_out() {
+    let (local, _folder, file) = setup();
+    let inputs = |content| json!({"path": file, "content": content});
+    local.apply(None, inputs("hunter2")).unwrap();
+    let found = local.import(&file).unwrap().unwrap();
+    assert!(!found.inputs.json.to_string().contains("hunter2"));
+    assert_eq!(local.plan(Some(&found), inputs("hunter2")).unwrap().change, Change::Same);
+    assert_ne!(local.plan(Some(&found), inputs("other")).unwrap().change, Change::Same);
+
+    // What `ignore_changes = [content]` asks for when the path is spelt anew.
+    let respelt = json!({"path": file.replace("/sub/", "/sub/./"), "content": found.inputs.json["content"]});
+    local.apply(Some(&found), respelt).unwrap();
+    assert_eq!(fs::read_to_string(&file).unwrap(), "hunter2");
+}

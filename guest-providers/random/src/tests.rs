@@ -74,3 +74,15 @@ fn values_have_their_forms() {
     assert_eq!(&uuid.as_str().unwrap()[13..15], "-4");
     assert!(random("random_uuid").import(uuid.as_str().unwrap()).is_ok());
 }
+
+#[test]
+fn no_number_is_favoured() {
+    // Remainders of 64 random bits would put half of the draws in the first third.
+    const THIRD: u64 = 1 << 62;
+    let script = std::cell::RefCell::new(cofferdam_sdk::testing::Script::default());
+    let (mut dice, mut counts) = (crate::dice::Dice::new(&script), [0; 3]);
+    for _ in 0..3000 {
+        counts[(dice.up_to(3 * THIRD - 1) / THIRD) as usize] += 1;
+    }
+    assert!(counts.iter().all(|count| (900..1100).contains(count)), "{counts:?}");
+}

@@ -59,8 +59,8 @@ impl Resource for RestObject {
             (None, None) => return Ok(Presence::Undiscoverable),
         };
         let Some(id) = id else { return Ok(Presence::Absent) };
-        // With no write to learn from, any missing field may be one that never comes back.
-        Ok(refresh(cx, inputs, &id, &Notes::default(), &|_| true)?.into())
+        // This may be someone else's object, or one to adopt, so only a secret is excused for missing.
+        Ok(refresh(cx, inputs, &id, &Notes::default(), &|place| cx.inputs.has_secret(place))?.into())
     }
 
     fn import(cx: &Context<Rest>, id: &str) -> Result<Option<Found<Self>>> {
@@ -133,8 +133,13 @@ fn created(cx: &Context<Rest>, inputs: &Inputs, reply: &Response) -> Result<Obje
     cx.checkpoint(&object(cx, inputs, &id, fields, Notes::default())?)?;
     if let Some(chosen) = overruled {
         let name = &inputs.id_field;
+        let ids = if cx.is_secret(&["body", name]) {
+            "another id".into()
+        } else {
+            format!("the id `{id}`, not `{chosen}`")
+        };
         let message = format!(
-            "the server made the object with the id `{id}`, not `{chosen}`; remove `{name}` from `body`, or set it to that id"
+            "the server made the object with {ids}; remove `{name}` from `body`, or set it to that id"
         );
         return Err(Failure::uncertain(message).at(&["body", name]));
     }
@@ -163,8 +168,9 @@ fn id_from_elsewhere(cx: &Context<Rest>, inputs: &Inputs, reply: &Response) -> R
 
 fn update(cx: &Context<Rest>, before: State<RestObject>, inputs: &Inputs) -> Result<Object<Outputs>> {
     let vanished = Notes::of(&before.object).vanished;
+    let satisfied = planning::import_satisfies(&before, cx.inputs);
     let Outputs { id, response } = before.object.outputs;
-    if cofferdam_sdk::same_value(&before.inputs.body.into(), &cx.inputs.json["body"]) {
+    if satisfied || cofferdam_sdk::same_value(&before.inputs.body.into(), &cx.inputs.json["body"]) {
         return written(cx, inputs, &id, response);
     }
     let url = cx.provider.object_url(&inputs.path, &id)?;

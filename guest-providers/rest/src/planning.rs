@@ -1,6 +1,6 @@
 //! When a `rest_object` is replaced, and what can be foretold of it.
 
-use cofferdam_sdk::{Context, Field, Plan, Result, State, Write, path, same_value};
+use cofferdam_sdk::{Context, Document, Field, Plan, Result, State, Write, path, same_value};
 use serde_json::Value;
 
 use crate::Rest;
@@ -33,9 +33,10 @@ pub fn plan(cx: &Context<Rest>, before: Option<&State<RestObject>>, plan: &mut P
 
         if !plan.creates() {
             plan.keep("id");
-            if plan.changes(&["body"]) {
+            if plan.changes(&["body"]) && !import_satisfies(before, cx.inputs) {
                 plan.writes.push(Write::http("PUT", old_url));
             } else {
+                plan.satisfied(&["body"]);
                 plan.keep_all();
             }
             return Ok(());
@@ -49,6 +50,15 @@ pub fn plan(cx: &Context<Rest>, before: Option<&State<RestObject>>, plan: &mut P
         plan.writes.push(Write::http("POST", cx.provider.collection_url(path)?));
     }
     Ok(())
+}
+
+/// Whether an object that was just imported has every field as wanted. A PUT could only lose the others.
+pub fn import_satisfies(before: &State<RestObject>, inputs: &Document) -> bool {
+    let now = &before.object.outputs.response;
+    Notes::of(&before.object).imported
+        && before.inputs.body == *now
+        && !inputs.has_unknown(&path(&["body"]))
+        && inputs.json["body"].as_object().is_some_and(|body| Notes::between(body, now).echo.is_empty())
 }
 
 fn replace_on_immutable_fields(cx: &Context<Rest>, before: &State<RestObject>, plan: &mut Plan) {

@@ -131,6 +131,7 @@ fn a_replacement_deletes_first_when_it_may_collide() {
 fn lookup_follows_pages_and_refuses_twins() {
     let api = api();
     let user = json!({"path": "/users", "lookup_field": "login", "body": {"login": "ann", "password": "p"}});
+    let user = with_secret(user, &["body", "password"]);
     let ann = json!({"id": 2, "login": "ann"});
     api.answer(200, "[]").with_header("link", r#"</users?page=0>; rel="prev", </users?page=2>; rel="next""#);
     let found = api
@@ -173,4 +174,35 @@ fn a_request_gives_its_reply_or_an_error() {
     let get = |status| api().answer(status, "[1]").data("rest_request", json!({"path": "/version"}));
     assert_eq!(get(200).unwrap(), json!({"status": 200, "response": [1]}));
     assert_eq!(get(404).unwrap_err().message, "GET http://api.test/version answered 404: [1]");
+}
+
+fn change(before: &Recorded, inputs: Value) -> Change {
+    api().plan(Some(before), inputs).unwrap().change
+}
+
+#[test]
+fn an_object_found_by_inputs_may_lack_only_secrets() {
+    let inputs = team(json!({"id": "a", "key": "k"}));
+    let find = |inputs| api().answer(200, json!({"id": "a"})).find(inputs).unwrap().unwrap();
+    assert_ne!(change(&find(inputs.clone().into()), inputs.clone()), Change::Same);
+    assert_eq!(change(&find(with_secret(inputs.clone(), &["body", "key"])), inputs), Change::Same);
+}
+
+#[test]
+fn an_import_that_has_every_field_needs_no_write() {
+    let api = api();
+    let found = api.answer(200, json!({"id": "a/b", "n": 1, "added": 2})).import("/teams/a%2Fb");
+    let (found, inputs) = (found.unwrap().unwrap(), json!({"path": "/teams", "body": {"id": "a/b", "n": 1}}));
+    assert_eq!(change(&found, inputs.clone()), Change::Same);
+    let unknown = with_unknown(inputs, &["body", "later"]);
+    assert_ne!(api.plan(Some(&found), unknown).unwrap().change, Change::Same);
+    api.apply(Some(&found), json!({"path": "/teams", "body": {"n": 1}, "immutable": ["n"]})).unwrap();
+    assert_eq!(api.sent(), ["GET http://api.test/teams/a%2Fb"]);
+}
+
+#[test]
+fn a_secret_id_that_the_server_overrules_is_not_quoted() {
+    let inputs = with_secret(team(json!({"id": "Secret"})), &["body", "id"]);
+    let failure = api().answer(201, json!({"id": "secret"})).apply(None, inputs).unwrap_err();
+    assert!(!failure.message.contains("ecret"), "{}", failure.message);
 }

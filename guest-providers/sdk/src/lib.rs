@@ -26,6 +26,8 @@ mod runtime;
 pub mod schema;
 #[cfg(not(target_family = "wasm"))]
 pub mod testing;
+#[cfg(test)]
+mod tests;
 #[cfg(target_family = "wasm")]
 mod wasi_host;
 

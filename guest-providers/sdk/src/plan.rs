@@ -78,6 +78,19 @@ impl<'a> Plan<'a> {
         self.replacing.retain(|reason| !reason.starts_with(&place));
     }
 
+    /// Updates the object even if this input reads the same, as when a write was left unfinished.
+    pub fn update(&mut self, keys: &[&str]) {
+        if !self.changes(keys) {
+            self.changed.push(path(keys));
+        }
+    }
+
+    /// Says that the object already satisfies this input, though it reads differently, as after an import.
+    pub fn satisfied(&mut self, keys: &[&str]) {
+        let place = path(keys);
+        self.changed.retain(|changed| !changed.starts_with(&place));
+    }
+
     /// Promises an output's value, so that what depends on it can be planned. It must come true.
     pub fn foretell(&mut self, output: &str, value: impl Into<Value>) {
         self.outputs.set(output, value);

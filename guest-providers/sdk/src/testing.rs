@@ -88,6 +88,8 @@ pub struct Recorded {
     pub identity: String,
     pub inputs: Document,
     pub outputs: Document,
+    /// The marker that a `read` found.
+    pub marker: Option<String>,
     state: wire::State,
 }
 
@@ -95,7 +97,7 @@ impl Recorded {
     fn new(state: wire::State) -> Result<Self> {
         let inputs = Document::from_wire(state.inputs.clone())?;
         let outputs = Document::from_wire(state.object.outputs.clone())?;
-        Ok(Recorded { identity: state.object.identity.clone(), inputs, outputs, state })
+        Ok(Recorded { identity: state.object.identity.clone(), inputs, outputs, marker: None, state })
     }
 }
 
@@ -248,7 +250,9 @@ impl<P: Provider> Harness<P> {
 
     fn read(&self, locator: wire::Locator) -> Result<Option<Recorded>> {
         match self.runtime.read(&self.subject, locator)? {
-            wire::Presence::Found(found) => Recorded::new(found.state).map(Some),
+            wire::Presence::Found(found) => {
+                Ok(Some(Recorded { marker: found.marker, ..Recorded::new(found.state)? }))
+            }
             wire::Presence::Absent | wire::Presence::Undiscoverable => Ok(None),
         }
     }

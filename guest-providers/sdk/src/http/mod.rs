@@ -70,7 +70,9 @@ fn is_write(method: &str) -> bool {
 pub(crate) fn send(host: &dyn Host, request: Request) -> Result<Response> {
     let Request { method, url, .. } = &request;
     let mut backoff = Backoff::within(RETRY_BUDGET);
-    let mut answer = host.send(&request);
+    let ask =
+        || host.send(&request).map(|reply| Response { method: method.clone(), url: url.clone(), ..reply });
+    let mut answer = ask();
     for _ in 1..MOST_TRIES {
         let at_least = match &answer {
             Ok(response) if response.is_busy() => response.retry_after(host),
@@ -80,10 +82,10 @@ pub(crate) fn send(host: &dyn Host, request: Request) -> Result<Response> {
         let Some(pause) = backoff.pause(at_least) else { break };
         host.log(Level::Progress, &format!("trying {method} {url} again in {} ms", pause.as_millis()));
         host.sleep(pause);
-        answer = host.send(&request);
+        answer = ask();
     }
     match answer {
-        Ok(response) => Ok(Response { method: request.method, url: request.url, ..response }),
+        Ok(response) => Ok(response),
         Err(NoAnswer::Refused(why)) => Err(Failure::rejected(format!("{method} {url} was not sent: {why}"))),
         Err(NoAnswer::Unreachable(why)) => {
             Err(Failure::transient(format!("{method} {url} was not sent: {why}")))

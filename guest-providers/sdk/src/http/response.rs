@@ -79,8 +79,11 @@ impl Response {
             .map(|(target, _)| target)
     }
 
+    /// A proxy also answers 503 when it loses the server midway, so a bare one does not show that a
+    /// POST did nothing. Sending that again could make a second object.
     pub(super) fn is_busy(&self) -> bool {
-        matches!(self.status, 429 | 503)
+        let repeatable = matches!(self.method.as_str(), "GET" | "HEAD" | "PUT" | "DELETE");
+        self.status == 429 || self.status == 503 && (repeatable || self.header("retry-after").is_some())
     }
 
     pub(super) fn retry_after(&self, host: &dyn Host) -> Duration {
@@ -98,14 +101,19 @@ impl Response {
     }
 }
 
-/// The host hides a secret only where it appears whole, so a long reply is cut between JSON strings,
-/// or else between words.
+/// The host hides a secret only where it appears whole and plainly spelt. So JSON loses its optional
+/// escapes and is cut between strings, other text is never cut, and markup, with its entities, is left out.
 fn quote(body: &[u8]) -> String {
-    if body.len() <= LONGEST_QUOTE {
-        return String::from_utf8_lossy(body).into_owned();
+    let size = body.len();
+    let Ok(json) = serde_json::from_slice::<serde_json::Value>(body) else {
+        let is_plain = size <= LONGEST_QUOTE && !body.starts_with(b"<");
+        return if is_plain { String::from_utf8_lossy(body).into_owned() } else { format!("({size} bytes)") };
+    };
+    let text = json.to_string();
+    if text.len() <= LONGEST_QUOTE {
+        return text;
     }
-    let start = &body[..LONGEST_QUOTE];
-    let string_edge = (1..start.len()).rfind(|&at| start[at] == b'"' && start[at - 1] != b'\\');
-    let end = string_edge.or_else(|| start.iter().rposition(u8::is_ascii_whitespace)).unwrap_or(0);
-    format!("{}... ({} bytes in all)", String::from_utf8_lossy(&start[..end]), body.len())
+    let bytes = text.as_bytes();
+    let end = (1..LONGEST_QUOTE).rfind(|&at| bytes[at] == b'"' && bytes[at - 1] != b'\\').unwrap_or(0);
+    format!("{}... ({size} bytes in all)", &text[..end])
 }
