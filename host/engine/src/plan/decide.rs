@@ -326,7 +326,9 @@ impl Decision<'_> {
                 .with_help("Correct the id, or remove the `import` block to create it.".to_owned())
                 .into());
         };
-        let takeover = Some(Takeover::Import(import.without_origins()));
+        // The id may have turned out to be a secret, as a password's is.
+        let id = planner.engine.context.secrets.conceal(&import.without_origins());
+        let takeover = Some(Takeover::Import(id));
         Ok(Some(Existing { id: subject.id, state: found.state, seen: Arc::default(), takeover }))
     }
 

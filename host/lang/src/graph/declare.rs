@@ -61,13 +61,7 @@ impl Interpreter<'_, '_> {
     }
 
     fn import_id(&mut self, written: &Expr) -> Outcome {
-        let id = self.eval_as(written, Kind::String)?;
-        if id.is_secret() && !id.is_unknown() {
-            let help =
-                "Ids appear in plans and in state. If this one is safe to show, use `nonsensitive(...)`.";
-            return Err(Fault::new(&written.place, "the id to import is secret").help(help));
-        }
-        Ok(id)
+        self.eval_as(written, Kind::String)
     }
 
     pub(super) fn dependencies(&mut self, dependencies: &[Dependency], place: &Place) -> Outcome<Origins> {
