@@ -16,3 +16,4 @@ mod inspection;
 mod language;
 mod lifecycle;
 mod trust;
+mod values;
