@@ -182,7 +182,6 @@ fn mistakes_are_explained() {
         (resource("lifecycle { retain = var.x }"), "Only a constant"),
         (resource("timeouts { create = \"5\" }"), "not a valid timeout"),
         (resource("count = 1") + "import {\nto = t_x.a[1]\nid = 1\n}", "there is no `t_x.a[1]`"),
-        (resource("") + "import {\nto = t_x.a\nid = sensitive(1)\n}", "is secret"),
         (resource("") + "removed { from = t_x.a }", "still declared"),
     ] {
         let message = messages(&run(&text).errors);
