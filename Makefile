@@ -1,6 +1,7 @@
 # make build   the release binary, target/release/cofferdam
 # make demo    a tour against an example API on loopback
-# make test    every test
+# make test    every test that needs only Rust
+# make test-real   tests against real servers, which micromamba installs under target/
 # make lint    rustfmt and clippy
 # make fuzz    each fuzz target for FUZZ_SECONDS; needs a nightly toolchain and cargo-fuzz
 # make bench   timings beside OpenTofu; `make bench ARGS=--help` lists the options
@@ -10,7 +11,7 @@ WASM := wasm32-wasip2
 GUEST_WORKSPACES := $(patsubst %/Cargo.toml,%,$(wildcard guest-providers/Cargo.toml tests/guests/Cargo.toml))
 FUZZ_SECONDS := 120
 
-.PHONY: build demo test lint fuzz bench debug wasm-target
+.PHONY: build demo test test-real lint fuzz bench debug wasm-target
 
 build: wasm-target
 	cargo build --release --locked
@@ -22,6 +23,9 @@ test: debug
 	COFFERDAM_BIN="$(TARGET_DIR)/debug/cofferdam" cargo test --workspace --locked
 	cd guest-providers && cargo test --workspace --locked
 
+test-real: debug
+	COFFERDAM_BIN="$(TARGET_DIR)/debug/cofferdam" cargo test --workspace --locked --test real
+
 lint: wasm-target
 	cargo fmt --all --check
 	for guests in $(GUEST_WORKSPACES); do \
@@ -30,6 +34,7 @@ lint: wasm-target
 	done
 	cd guest-providers && cargo clippy --workspace --all-targets --locked -- -D warnings
 	cargo clippy --workspace --all-targets --locked -- -D warnings
+	cargo clippy --workspace --test real --locked -- -D warnings
 	cd fuzz && cargo fmt --check && cargo clippy --locked -- -D warnings
 
 # The code under test has no `unsafe`, so a sanitizer would only slow it down.

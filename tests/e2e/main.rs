@@ -11,6 +11,7 @@ mod credentials;
 mod errors;
 mod first_stack;
 mod harness;
+mod hostile;
 mod init;
 mod inspection;
 mod language;

@@ -2,6 +2,7 @@
 
 mod binary;
 mod process;
+pub mod puppet;
 
 use std::collections::BTreeMap;
 use std::fs;

@@ -13,12 +13,16 @@ const PATIENCE: Duration = Duration::from_secs(300);
 
 const POLL_INTERVAL: Duration = Duration::from_millis(2);
 
+/// Reading /proc costs more than a poll, and the kernel keeps the peak between samples.
+const POLLS_PER_SAMPLE: usize = 5;
+
 /// A command under way. Dropping it kills the process.
 pub struct Running {
     child: Child,
     arguments: String,
     /// Files, unlike pipes, never fill up and stall the command.
     streams: TempDir,
+    peak_bytes: Option<u64>,
 }
 
 impl Running {
@@ -32,7 +36,7 @@ impl Running {
             .spawn()
             .unwrap();
         let arguments: Vec<_> = command.get_args().map(|argument| argument.to_string_lossy()).collect();
-        Self { child, arguments: arguments.join(" "), streams }
+        Self { child, arguments: arguments.join(" "), streams, peak_bytes: None }
     }
 
     /// Waits for `condition`, and fails if the command ends first.
@@ -56,7 +60,12 @@ impl Running {
     #[track_caller]
     fn poll(&mut self, done: &dyn Fn() -> bool) {
         let start = Instant::now();
+        let mut polls = 0;
         while !done() && self.child.try_wait().unwrap().is_none() {
+            if polls % POLLS_PER_SAMPLE == 0 {
+                self.peak_bytes = self.peak_bytes.max(test_programs::tree_peak_bytes(self.child.id()));
+            }
+            polls += 1;
             assert!(start.elapsed() < PATIENCE, "gave up waiting\n{}", self.outcome());
             std::thread::sleep(POLL_INTERVAL);
         }
@@ -65,7 +74,13 @@ impl Running {
     fn outcome(&mut self) -> Outcome {
         let status = self.child.try_wait().unwrap().and_then(|status| status.code());
         let read = |name| fs::read_to_string(self.streams.path().join(name)).unwrap();
-        Outcome { arguments: self.arguments.clone(), status, stdout: read("stdout"), stderr: read("stderr") }
+        Outcome {
+            arguments: self.arguments.clone(),
+            status,
+            stdout: read("stdout"),
+            stderr: read("stderr"),
+            peak_bytes: self.peak_bytes,
+        }
     }
 }
 
@@ -83,6 +98,8 @@ pub struct Outcome {
     pub status: Option<i32>,
     pub stdout: String,
     pub stderr: String,
+    /// The most memory that it and its children were seen to hold. Known only on Linux.
+    pub peak_bytes: Option<u64>,
 }
 
 impl Outcome {
@@ -131,7 +148,7 @@ impl Outcome {
 
 impl fmt::Display for Outcome {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        let Self { arguments, status, stdout, stderr } = self;
+        let Self { arguments, status, stdout, stderr, .. } = self;
         write!(
             formatter,
             "$ cofferdam {arguments}\nstatus: {status:?}\n--- stdout\n{stdout}--- stderr\n{stderr}"

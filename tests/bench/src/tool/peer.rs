@@ -1,11 +1,10 @@
 //! OpenTofu or Terraform, with the REST provider and local state.
 
 use std::fs;
-use std::io::{self, ErrorKind};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result};
 
 use super::{Job, Setup, TOKEN, Tool, command_for};
 use crate::cycle::Phase;
@@ -24,11 +23,8 @@ impl<'a> Peer<'a> {
     /// Installs `package` and the provider from conda-forge, unless an earlier run did.
     pub fn install(setup: &'a Setup, package: &str, program: &str) -> Result<Self> {
         let prefix = setup.peers.join(package.replace('=', "-"));
-        let installed = prefix.join(".installed");
-        if !installed.exists() {
-            run_micromamba(&prefix, package)?;
-            fs::write(installed, "")?;
-        }
+        test_programs::install(&prefix, &[package, PROVIDER_PACKAGE])
+            .context("cannot install the peers; `--tools cofferdam,bare` leaves them out")?;
         // With a mirror as the only way to install, nothing is asked of a registry.
         let mirror = prefix.join("plugins");
         let configuration = setup.scratch.join(format!("{program}.tfrc"));
@@ -84,22 +80,4 @@ provider "restapi" {{
             .args((phase != Phase::Plan).then_some("-auto-approve"));
         measure(&command, expected)
     }
-}
-
-fn run_micromamba(prefix: &Path, package: &str) -> Result<()> {
-    eprintln!("installing {package} in {}", prefix.display());
-    let status = Command::new("micromamba")
-        .args(["create", "--yes", "--quiet", "--override-channels", "--channel", "conda-forge", "--prefix"])
-        .arg(prefix)
-        .args([package, PROVIDER_PACKAGE])
-        .stdout(io::stderr())
-        .status();
-    if status.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotFound) {
-        bail!(
-            "micromamba, which installs {package}, is not on the PATH; \
-             install it, or leave the peers out with `--tools cofferdam,bare`"
-        );
-    }
-    ensure!(status.context("cannot run micromamba")?.success(), "micromamba could not install {package}");
-    Ok(())
 }

@@ -1,0 +1,9 @@
+//! Drives the real binary against real servers on loopback. `make test-real` runs it.
+//!
+//! A server is installed from conda-forge on first use. One that cannot be installed fails its tests.
+
+#[allow(dead_code, unused_imports, reason = "the end-to-end tests use the rest")]
+#[path = "../e2e/harness/mod.rs"]
+mod harness;
+mod server;
+mod vault;
