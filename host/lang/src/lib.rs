@@ -17,6 +17,7 @@ mod stack;
 mod syntax;
 mod types;
 
+pub use graph::UndeclaredImport;
 pub use inputs::Inputs;
 pub use stack::{BoundStack, Stack};
 pub use syntax::parse;

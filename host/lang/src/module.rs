@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use cofferdam_model::{Key, Mode, Move, Options, Path, Place, ProviderAddr, ProviderSource, Removal, Value};
+use cofferdam_model::{
+    InstanceAddr, Key, Mode, Move, Options, Path, Place, ProviderAddr, ProviderSource, Removal, Value,
+};
 
 use crate::ir::Expr;
 use crate::types::Type;
@@ -19,6 +21,15 @@ pub(crate) struct Module {
     pub shared: Vec<Expr>,
     pub moves: Vec<Move>,
     pub removals: Vec<Removal>,
+    pub undeclared: Vec<Undeclared>,
+}
+
+/// An `import` block that has no `resource` block yet.
+pub(crate) struct Undeclared {
+    pub address: InstanceAddr,
+    pub provider: usize,
+    pub id: Expr,
+    pub place: Place,
 }
 
 pub(crate) struct Variable {

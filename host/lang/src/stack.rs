@@ -43,6 +43,29 @@ impl Stack {
 
     /// As [`Stack::load`], with other limits for loading, binding and evaluation.
     pub fn load_within(loader: Arc<dyn Loader>, stage: &str, limits: Limits) -> Result<Stack, Diagnostics> {
+        Self::read(loader, stage, limits, false)
+    }
+
+    /// As [`Stack::load_within`], but an `import` whose `to` is not declared is left out instead of
+    /// refused. Its provider is still configured, and [`BoundStack::undeclared_imports`] lists it.
+    pub fn load_for_generation(
+        loader: Arc<dyn Loader>,
+        stage: &str,
+        limits: Limits,
+    ) -> Result<Stack, Diagnostics> {
+        Self::read(loader, stage, limits, true)
+    }
+
+    pub(crate) fn root(&self) -> &Module {
+        &self.root
+    }
+
+    fn read(
+        loader: Arc<dyn Loader>,
+        stage: &str,
+        limits: Limits,
+        generating: bool,
+    ) -> Result<Stack, Diagnostics> {
         let listing = (loader.list(Path::new(".")))
             .map_err(|error| Diagnostic::error(format!("cannot list the stack's folder: {error}")))?;
         let files = listing.iter().filter(|(_, info)| *info != FileInfo::Folder);
@@ -68,7 +91,7 @@ impl Stack {
         if !errors.is_empty() {
             return Err(errors);
         }
-        Ok(Stack { root: lower::module(&sources, limits)?, loader, limits, variable_files })
+        Ok(Stack { root: lower::module(&sources, limits, generating)?, loader, limits, variable_files })
     }
 
     /// Sets the variables. From weakest to strongest: defaults, the environment, `vars.hcl`,

@@ -4,12 +4,14 @@ mod declare;
 mod expand;
 mod locate;
 mod nodes;
+mod undeclared;
 
 use cofferdam_model::{
     Answer, Evaluation, ModulePath, NodeId, Path, Place, ProviderSpec, Purpose, Results, Role, Scope, Value,
 };
 
 pub(crate) use nodes::{Expansion, Graph, Instances, Memo, ModuleInstance, Node, Task};
+pub use undeclared::UndeclaredImport;
 
 use crate::BoundStack;
 use crate::eval::{Interpreter, Outcome};

@@ -58,12 +58,18 @@ struct Lowerer<'a> {
     splats: usize,
     /// Whether references and calls are refused.
     constant: bool,
+    /// Whether an `import` may lack its `resource` block.
+    generating: bool,
     budget: &'a mut Budget,
     errors: Diagnostics,
 }
 
 /// Lowers the stack files of one folder.
-pub(crate) fn module(files: &[Arc<SourceFile>], limits: Limits) -> Result<Module, Diagnostics> {
+pub(crate) fn module(
+    files: &[Arc<SourceFile>],
+    limits: Limits,
+    generating: bool,
+) -> Result<Module, Diagnostics> {
     let mut errors = Vec::new();
     let parse = |file| syntax::parse(file).map_err(|error| errors.push(error)).ok();
     let bodies: Vec<_> = files.iter().filter_map(parse).collect();
@@ -74,6 +80,7 @@ pub(crate) fn module(files: &[Arc<SourceFile>], limits: Limits) -> Result<Module
 
     let mut budget = Budget::new(limits);
     let mut lowerer = Lowerer::new(first, &mut budget);
+    lowerer.generating = generating;
     let mut pending = Vec::new();
     let mut counts = Counts::default();
     for (file, body) in files.iter().zip(&bodies) {
@@ -138,6 +145,7 @@ impl<'a> Lowerer<'a> {
             outermost_used: usize::MAX,
             splats: 0,
             constant: false,
+            generating: false,
             budget,
             errors: Vec::new(),
         }

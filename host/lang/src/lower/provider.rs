@@ -50,9 +50,8 @@ impl Lowerer<'_> {
         position
     }
 
-    /// The provider of a `resource` or `data` block. One without a block is added, with no settings.
-    pub(super) fn provider_for(&mut self, block: &Block) -> usize {
-        let type_name = block.labels[0].as_str();
+    /// The provider of a `resource`, `data` or `import` block. One without a block is added, with no settings.
+    pub(super) fn provider_for(&mut self, block: &Block, type_name: &str) -> usize {
         let prefix = type_name.split('_').next().filter(|prefix| !prefix.is_empty()).unwrap_or(type_name);
         let chosen = argument(block, "provider").and_then(|written| {
             let address = written_address(written).and_then(|text| text.parse::<ProviderAddr>().ok());

@@ -1,11 +1,12 @@
 //! `import`, `moved` and `removed` blocks.
 
-use cofferdam_model::{Key, Mode, Move, Removal, Scope};
+use cofferdam_model::{Diagnostic, InstanceAddr, Key, Mode, Move, Removal, Scope};
 use hcl_edit::structure::Block;
 
+use super::block::argument;
 use super::reference::written_address;
 use super::{Lowerer, Named, declared_twice};
-use crate::module::Repeat;
+use crate::module::{Repeat, Undeclared};
 
 impl Lowerer<'_> {
     pub(super) fn refactoring(&mut self, block: &Block) {
@@ -31,17 +32,40 @@ impl Lowerer<'_> {
     }
 
     fn import(&mut self, block: &Block) -> Option<()> {
-        self.allow_only(block, &["to", "id"], &[]);
+        self.allow_only(block, &["to", "id", "provider"], &[]);
         let id = self.required(block, "id").map(|id| self.expression(id));
         let (to, place) = (self.address(block, "to")?, self.place_of(block, "to"));
         let (name, key) = match &to {
             Scope::Instance(instance) => (instance.block.to_string(), instance.key.clone()),
             whole => (whole.to_string(), Key::Single),
         };
+        if let Scope::Block(wanted) = &to
+            && wanted.module.is_root()
+            && !self.names.contains_key(&name)
+        {
+            if !self.generating {
+                let generate = "have it written with `cofferdam plan --generate-config-out FILE`.";
+                let near = cofferdam_model::did_you_mean(&name, self.names.keys().map(String::as_str));
+                let near = near.map_or(String::new(), |near| near + " ");
+                let error = Diagnostic::error(format!("`{name}` is not declared")).at(place);
+                self.errors.push(error.with_help(format!("{near}Write its `resource` block, or {generate}")));
+                return None;
+            }
+            let provider = self.provider_for(block, &wanted.type_name);
+            let address = InstanceAddr { block: wanted.clone(), key };
+            self.module.undeclared.push(Undeclared { address, provider, id: id?, place });
+            return Some(());
+        }
         let Named::Block(position, repeat) = self.look_up(&name, &place)? else {
             self.refuse(place, "this is not the address of a resource", "Write TYPE.NAME.");
             return None;
         };
+        if argument(block, "provider").is_some()
+            && self.provider_for(block, "") != self.module.blocks[position].provider
+        {
+            let summary = format!("`{name}` has another provider");
+            self.refuse(self.place_of(block, "provider"), summary, "Name the same one in both blocks.");
+        }
         let form = match (repeat, &key) {
             (None, Key::Single)
             | (Some(Repeat::Count), Key::Index(_))

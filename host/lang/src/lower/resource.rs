@@ -49,7 +49,7 @@ impl Lowerer<'_> {
             mode,
             type_name: type_name.into(),
             name: block.labels[1].as_str().into(),
-            provider: self.provider_for(block),
+            provider: self.provider_for(block, type_name),
             repeat,
             inputs: self.arguments(block, &own, &["lifecycle", "timeouts"]),
             depends_on: self.depends_on(block),

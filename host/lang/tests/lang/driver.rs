@@ -34,8 +34,11 @@ pub fn load(files: &[(&str, &str)]) -> Result<Stack, Diagnostics> {
 }
 
 pub fn load_within(limits: Limits, files: &[(&str, &str)]) -> Result<Stack, Diagnostics> {
-    let files = files.iter().map(|(name, text)| (name.to_string(), text.to_string()));
-    Stack::load_within(Arc::new(Folder(files.collect())), "prod", limits)
+    Stack::load_within(folder(files), "prod", limits)
+}
+
+pub fn folder(files: &[(&str, &str)]) -> Arc<dyn Loader> {
+    Arc::new(Folder(files.iter().map(|(name, text)| (name.to_string(), text.to_string())).collect()))
 }
 
 pub fn stack(text: &str) -> Result<Stack, Diagnostics> {

@@ -3,6 +3,7 @@
 mod blocks;
 mod driver;
 mod expressions;
+mod imports;
 mod limits;
 mod marks;
 mod variables;
