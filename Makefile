@@ -4,12 +4,14 @@
 # make test-real   tests against real servers, which micromamba installs under target/
 # make lint    rustfmt and clippy
 # make fuzz    each fuzz target for FUZZ_SECONDS; needs a nightly toolchain and cargo-fuzz
-# make bench   timings beside OpenTofu; `make bench ARGS=--help` lists the options
+# make bench   timings beside OpenTofu, then growth with size; `make bench ARGS=--help` lists the options
 
 TARGET_DIR := $(abspath $(or $(CARGO_TARGET_DIR),target))
 WASM := wasm32-wasip2
 GUEST_WORKSPACES := $(patsubst %/Cargo.toml,%,$(wildcard guest-providers/Cargo.toml tests/guests/Cargo.toml))
 FUZZ_SECONDS := 120
+BENCH := cargo run --release --locked -p cofferdam-bench -- \
+  --cofferdam "$(TARGET_DIR)/release/cofferdam" --peers "$(TARGET_DIR)/bench"
 
 .PHONY: build demo test test-real lint fuzz bench debug wasm-target
 
@@ -46,8 +48,8 @@ fuzz:
 
 bench: build
 	cargo bench --locked -p cofferdam-gate --bench overhead
-	cargo run --release --locked -p cofferdam-bench -- \
-	  --cofferdam "$(TARGET_DIR)/release/cofferdam" --peers "$(TARGET_DIR)/bench" $(ARGS)
+	$(BENCH) $(ARGS)
+	$(if $(ARGS),,$(BENCH) --scaling)
 
 # These flags select the same features as `cargo test --workspace`, so wasmtime is compiled only once.
 debug: wasm-target

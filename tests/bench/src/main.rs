@@ -1,7 +1,8 @@
-//! Times Cofferdam beside its peers, and beside the same requests sent bare.
+//! Times Cofferdam beside its peers, and beside the same requests sent bare, or beside itself at another size.
 
 mod cycle;
 mod measure;
+mod scaling;
 mod table;
 mod tool;
 mod workload;
@@ -11,11 +12,11 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::Parser;
-use clap::builder::PossibleValuesParser;
+use clap::builder::{ArgPredicate, PossibleValuesParser};
 
 use table::Case;
 use tool::{Setup, ToolName};
-use workload::WORKLOADS;
+use workload::{FLAT, WORKLOADS};
 
 /// Above this many objects a peer takes many minutes.
 const LARGEST_QUICK_PEER_SIZE: usize = 1_000;
@@ -28,13 +29,22 @@ struct Arguments {
     /// The tools to time
     #[arg(long, value_delimiter = ',', default_value = "cofferdam,opentofu,bare")]
     tools: Vec<ToolName>,
-    /// The shapes of stack to time
+    /// The shapes of stack to time; with --scaling, every one without latency by default
     #[arg(long, value_delimiter = ',', default_value = "flat")]
+    #[arg(default_value_if(
+        "scaling",
+        ArgPredicate::IsPresent,
+        "flat,chain,indexed,depends-on,replacement"
+    ))]
     #[arg(value_parser = PossibleValuesParser::new(WORKLOADS.iter().map(|workload| workload.name)))]
     workloads: Vec<String>,
     /// The numbers of objects
     #[arg(long, value_delimiter = ',', default_value = "1,1000,10000")]
     sizes: Vec<usize>,
+    /// Time Cofferdam alone at SIZE objects and at ten times that, and print the ratios
+    #[arg(long, value_name = "SIZE", num_args = 0..=1, default_missing_value = "1000")]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..))]
+    scaling: Option<u16>,
     /// Time OpenTofu and Terraform above 1,000 objects too, which takes many minutes
     #[arg(long)]
     large_peers: bool,
@@ -63,7 +73,12 @@ fn main() -> ExitCode {
 }
 
 fn benchmark() -> Result<()> {
-    let arguments = Arguments::parse();
+    let mut arguments = Arguments::parse();
+    let scaling = arguments.scaling.map(usize::from);
+    if let Some(size) = scaling {
+        arguments.tools = vec![ToolName::Cofferdam];
+        arguments.sizes = vec![size, size * scaling::GROWTH];
+    }
     let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
     let setup = Setup {
         cofferdam: std::path::absolute(&arguments.cofferdam)?,
@@ -75,7 +90,7 @@ fn benchmark() -> Result<()> {
     for &name in &arguments.tools {
         let tool = name.set_up(&setup)?;
         // An untimed cycle fills the compile cache and the page cache.
-        cycle::run(&*tool, &WORKLOADS[0], 1).with_context(|| format!("warming up {name}"))?;
+        cycle::run(&*tool, &FLAT, 1).with_context(|| format!("warming up {name}"))?;
         tools.push((name, tool));
     }
 
@@ -94,6 +109,9 @@ fn benchmark() -> Result<()> {
             }
         }
     }
-    print!("{}", table::render(&cases, setup.parallelism));
+    match scaling {
+        Some(size) => print!("{}", scaling::render(&cases, size)),
+        None => println!("{}", table::render(&cases, setup.parallelism)),
+    }
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::cycle::{PHASES, Run};
+use crate::cycle::Run;
 use crate::tool::ToolName;
 
 const HEADER: &str = "\
@@ -27,27 +27,33 @@ pub struct Case {
 }
 
 impl Case {
-    fn median_time(&self, phase: usize) -> Duration {
+    pub fn median_time(&self, phase: usize) -> Duration {
         let mut times: Vec<_> = self.runs.iter().map(|run| run[phase].cost.time).collect();
         times.sort();
         (times[(times.len() - 1) / 2] + times[times.len() / 2]) / 2
+    }
+
+    pub fn peak_bytes(&self, phase: usize) -> Option<u64> {
+        self.runs.iter().filter_map(|run| run[phase].cost.peak_bytes).max()
     }
 
     fn row(&self, phase: usize, ours: Option<&Case>) -> String {
         let Self { workload, size, tool, runs } = self;
         let time = self.median_time(phase);
         let ratio = ours.map(|ours| format!("{:.2}", time.div_duration_f64(ours.median_time(phase))));
-        let peak_bytes = runs.iter().filter_map(|run| run[phase].cost.peak_bytes).max();
-        let memory = peak_bytes.map(|bytes| format!("{:.0} MB", bytes as f64 / 1e6));
         format!(
             "| {workload} | {size} | {} | {tool} | {time:.2?} | {} | {} | {} | {} |\n",
-            PHASES[phase],
+            runs[0][phase].phase,
             ratio.as_deref().unwrap_or("-"),
-            memory.as_deref().unwrap_or("-"),
+            megabytes(self.peak_bytes(phase)),
             runs[0][phase].requests,
             runs.len(),
         )
     }
+}
+
+pub fn megabytes(bytes: Option<u64>) -> String {
+    bytes.map_or_else(|| "-".to_owned(), |bytes| format!("{:.0} MB", bytes as f64 / 1e6))
 }
 
 /// Puts the tools next to each other for each phase. Cases of the same stack must be adjacent.
@@ -55,7 +61,7 @@ pub fn render(cases: &[Case], parallelism: usize) -> String {
     let mut text = HEADER.to_owned();
     for rivals in cases.chunk_by(|a, b| (a.workload, a.size) == (b.workload, b.size)) {
         let ours = rivals.iter().find(|case| case.tool == ToolName::Cofferdam);
-        for phase in 0..PHASES.len() {
+        for phase in 0..rivals[0].runs[0].len() {
             text.extend(rivals.iter().map(|case| case.row(phase, ours)));
         }
     }

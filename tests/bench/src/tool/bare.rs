@@ -24,7 +24,7 @@ impl Tool for Bare {
     }
 
     fn run(&self, job: &Job, phase: Phase) -> Result<Cost> {
-        let batches = (job.workload.requests)(job.size, phase);
+        let batches = (job.workload.translation()?.requests)(job.size, phase);
         let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
         let start = Instant::now();
         runtime.block_on(send_batches(job.api, self.parallelism.min(job.size), batches))?;

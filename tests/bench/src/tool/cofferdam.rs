@@ -23,8 +23,7 @@ impl<'a> Cofferdam<'a> {
 
 impl Tool for Cofferdam<'_> {
     fn prepare(&self, job: &Job) -> Result<()> {
-        let (api, resources) = (job.api, (job.workload.stack)(job.size));
-        let stack = format!("provider \"rest\" {{\n  base_url = \"http://{api}\"\n}}\n\n{resources}\n");
+        let api = job.api;
         let grants = format!(
             r#"grant "rest" {{
   source = "builtin:rest"
@@ -37,11 +36,14 @@ impl Tool for Cofferdam<'_> {
 }}
 "#
         );
-        fs::write(job.folder.join("main.stack.hcl"), stack)?;
+        write_stack(job, job.workload.stack)?;
         Ok(fs::write(job.folder.join("grants.hcl"), grants)?)
     }
 
     fn run(&self, job: &Job, phase: Phase) -> Result<Cost> {
+        if let (Phase::Replace, Some(replacement)) = (phase, job.workload.replacement) {
+            write_stack(job, replacement)?;
+        }
         let (subcommand, expected) = command_for(phase);
         let mut command = Command::new(&self.setup.cofferdam);
         command
@@ -54,4 +56,10 @@ impl Tool for Cofferdam<'_> {
             .env("API_TOKEN", TOKEN);
         measure(&command, expected)
     }
+}
+
+fn write_stack(job: &Job, blocks: fn(usize) -> String) -> Result<()> {
+    let (api, blocks) = (job.api, blocks(job.size));
+    let stack = format!("provider \"rest\" {{\n  base_url = \"http://{api}\"\n}}\n\n{blocks}\n");
+    Ok(fs::write(job.folder.join("main.stack.hcl"), stack)?)
 }

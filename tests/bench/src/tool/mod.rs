@@ -80,7 +80,7 @@ impl fmt::Display for ToolName {
 /// The command for a phase, and the words that show it did its job. All the engines agree on both.
 fn command_for(phase: Phase) -> (&'static str, &'static str) {
     match phase {
-        Phase::Create => ("apply", "Apply complete!"),
+        Phase::Create | Phase::Replace => ("apply", "Apply complete!"),
         Phase::Plan => ("plan", "No changes."),
         Phase::Destroy => ("destroy", "Destroy complete!"),
     }

@@ -50,7 +50,8 @@ impl<'a> Peer<'a> {
 
 impl Tool for Peer<'_> {
     fn prepare(&self, job: &Job) -> Result<()> {
-        let (api, source, resources) = (job.api, &self.provider_source, (job.workload.peer_stack)(job.size));
+        let (api, source, resources) =
+            (job.api, &self.provider_source, (job.workload.translation()?.peer_stack)(job.size));
         let stack = format!(
             r#"terraform {{
   required_providers {{
