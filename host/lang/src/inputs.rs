@@ -184,15 +184,7 @@ fn accept(variable: &Variable, offer: Offer, budget: &mut Budget) -> Result<Valu
         true => refuse("it is not a constant in HCL syntax").with_help("Put quotes around strings."),
         false => refuse(&error.summary).at(error.place.clone()),
     })?;
-    if value.is_null() && !variable.nullable {
-        return variable
-            .default
-            .clone()
-            .ok_or_else(|| refuse("it is null, and the variable is not nullable"));
-    }
-    budget.allow(&value).map_err(|excess| refuse(&excess.at(&variable.header).summary))?;
-    let constraint = variable.constraint.as_ref().unwrap_or(&Type::Any);
-    constraint.fit(&value, budget).map_err(|misfit| refuse(&misfit.describe(variable.sensitive)))
+    variable.accept(&value, budget).map_err(|problem| refuse(&problem))
 }
 
 fn unset(variable: &Variable) -> Diagnostic {

@@ -19,6 +19,12 @@ pub(crate) enum Form {
     Block(usize),
     /// One instance of a block that has `count` or `for_each`.
     Instance(usize, Box<Expr>),
+    /// A module call, narrowed to one instance by its key, and then to one output.
+    Module {
+        call: usize,
+        key: Option<Box<Expr>>,
+        output: Option<usize>,
+    },
     /// A name bound by `for`, `count` or `for_each`, counted back from the latest.
     Bound(usize),
     /// A part that is the same at every turn of the loop or block around it, so is worked out once.

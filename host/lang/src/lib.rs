@@ -1,11 +1,13 @@
 //! The stack language: HCL with Terraform's meaning.
 //!
-//! `syntax` parses a file, `lower` resolves it into the `module` and `ir` types, and `inputs` sets
-//! its variables. Then `graph` answers the engine node by node, with `eval` and `functions` working
+//! `folders` finds the files, `syntax` parses them, `lower` resolves them into the `module` and `ir`
+//! types, and `inputs` sets the root's variables.
+//! Then `graph` answers the engine node by node, with `eval` and `functions` working
 //! out the values.
 
 mod convert;
 mod eval;
+mod folders;
 mod functions;
 mod graph;
 mod inputs;

@@ -48,6 +48,8 @@ impl Budget {
 
     pub fn add_instances(&mut self, count: usize) -> Result<(), Excess> {
         if count > self.limits.instances - self.instances {
+            // Nothing more is evaluated, or each of a million module instances would report it again.
+            self.steps = u64::MAX;
             return Err(Excess::Instances(self.limits.instances));
         }
         self.instances += count;

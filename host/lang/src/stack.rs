@@ -1,21 +1,16 @@
 //! A stack, from its files to an [`Evaluator`].
 
-use std::path::Path;
 use std::sync::Arc;
 
 use cofferdam_model::{
-    Diagnostic, Diagnostics, Evaluation, Evaluator, FileInfo, Limits, Loader, Move, Purpose, Removal,
-    SourceFile, Value,
+    Diagnostic, Diagnostics, Evaluation, Evaluator, Limits, Loader, Move, Purpose, Removal, SourceFile, Value,
 };
 
+use crate::Inputs;
+use crate::folders::{Folders, ROOT};
 use crate::graph::Unfolding;
 use crate::inputs::Binder;
 use crate::module::Module;
-use crate::{Inputs, lower};
-
-const STACK_SUFFIX: &str = ".stack.hcl";
-/// For all of a stack's files together: over 100,000 blocks, whose syntax tree takes about a gigabyte.
-const MOST_SOURCE_BYTES: u64 = 32 << 20;
 
 /// A stack that has been read and checked, and whose variables are not yet set.
 pub struct Stack {
@@ -24,6 +19,9 @@ pub struct Stack {
     pub(crate) limits: Limits,
     /// `vars.hcl` and then the stage's own, where they exist.
     variable_files: Vec<Arc<SourceFile>>,
+    /// Those of every module, once for each call of it.
+    moves: Vec<Move>,
+    removals: Vec<Removal>,
 }
 
 /// A stack with its variables set.
@@ -56,42 +54,29 @@ impl Stack {
         Self::read(loader, stage, limits, true)
     }
 
-    pub(crate) fn root(&self) -> &Module {
-        &self.root
-    }
-
     fn read(
         loader: Arc<dyn Loader>,
         stage: &str,
         limits: Limits,
         generating: bool,
     ) -> Result<Stack, Diagnostics> {
-        let listing = (loader.list(Path::new(".")))
-            .map_err(|error| Diagnostic::error(format!("cannot list the stack's folder: {error}")))?;
-        let files = listing.iter().filter(|(_, info)| *info != FileInfo::Folder);
-        // Editors keep locks and backups under names that start with a dot.
-        let names: Vec<&str> = files.map(|(name, _)| &**name).filter(|name| !name.starts_with('.')).collect();
-        if !names.iter().any(|name| name.ends_with(STACK_SUFFIX)) {
-            let help = match names.iter().any(|name| name.ends_with(".tf")) {
-                true => "Terraform's `.tf` files are not read. Write the stack in `main.stack.hcl`.",
-                false => "Change to a stack's folder, or write one in `main.stack.hcl`.",
-            };
-            return Err(Diagnostic::error("this folder has no `*.stack.hcl` file").with_help(help).into());
-        }
-
-        let mut errors = Diagnostics::new();
-        let mut bytes_left = MOST_SOURCE_BYTES;
-        let mut read = |name: &&str| {
-            read_source(&*loader, name, &mut bytes_left).map_err(|error| errors.push(error)).ok()
+        let mut folders = Folders::new(&*loader, limits, generating);
+        let names = folders.list(ROOT)?;
+        let root = folders.lower(ROOT, &names);
+        let own = ["vars.hcl".to_owned(), format!("{stage}.vars.hcl")];
+        let variable_files =
+            own.iter().filter(|name| names.contains(name)).filter_map(|name| folders.read(name)).collect();
+        let Some(root) = root.filter(|_| folders.errors.is_empty()) else {
+            return Err(folders.errors);
         };
-        let sources: Vec<_> =
-            names.iter().filter(|name| name.ends_with(STACK_SUFFIX)).filter_map(&mut read).collect();
-        let own = ["vars.hcl", &format!("{stage}.vars.hcl")];
-        let variable_files = own.iter().filter(|name| names.contains(name)).filter_map(read).collect();
-        if !errors.is_empty() {
-            return Err(errors);
-        }
-        Ok(Stack { root: lower::module(&sources, limits, generating)?, loader, limits, variable_files })
+        let (mut moves, mut removals) = (Vec::new(), Vec::new());
+        root.visit(&mut Vec::new(), &mut |module, within| {
+            moves.extend(module.moves.iter().map(|rule| Move { within: within.to_vec(), ..rule.clone() }));
+            removals.extend(
+                module.removals.iter().map(|rule| Removal { within: within.to_vec(), ..rule.clone() }),
+            );
+        });
+        Ok(Stack { root, loader, limits, variable_files, moves, removals })
     }
 
     /// Sets the variables. From weakest to strongest: defaults, the environment, `vars.hcl`,
@@ -121,19 +106,6 @@ impl Stack {
     }
 }
 
-fn read_source(loader: &dyn Loader, name: &str, bytes_left: &mut u64) -> Result<Arc<SourceFile>, Diagnostic> {
-    let bytes = loader.read(Path::new(name), *bytes_left).map_err(|error| match error.kind() {
-        std::io::ErrorKind::FileTooLarge => {
-            *bytes_left = 0;
-            let limit = MOST_SOURCE_BYTES >> 20;
-            Diagnostic::error(format!("{name} takes the stack's files past the limit of {limit} MiB"))
-        }
-        _ => Diagnostic::error(format!("cannot read {name}: {error}")),
-    })?;
-    *bytes_left = bytes_left.saturating_sub(bytes.len() as u64);
-    SourceFile::decode(name, &bytes)
-}
-
 impl BoundStack {
     /// Values in the given files that no variable takes.
     pub fn warnings(&self) -> &[Diagnostic] {
@@ -152,10 +124,10 @@ impl Evaluator for BoundStack {
     }
 
     fn moves(&self) -> &[Move] {
-        &self.stack.root.moves
+        &self.stack.moves
     }
 
     fn removals(&self) -> &[Removal] {
-        &self.stack.root.removals
+        &self.stack.removals
     }
 }

@@ -10,11 +10,11 @@ mod operators;
 mod reference;
 mod template;
 
-use cofferdam_model::{Diagnostic, Kind, Marks, ModulePath, NodeId, Place, Results, Value};
+use cofferdam_model::{Diagnostic, Kind, Marks, NodeId, Place, Results, Value};
 
 use crate::convert;
 use crate::functions::{self, Function};
-use crate::graph::Graph;
+use crate::graph::{Graph, Owner};
 use crate::ir::{Expr, Form};
 use crate::limits::{Budget, Excess};
 use crate::module::Module;
@@ -75,11 +75,8 @@ pub(crate) struct Interpreter<'a, 's> {
 /// Evaluates an expression that has no references or calls.
 pub(crate) fn constant(expr: &Expr, budget: &mut Budget) -> Result<Value, Diagnostic> {
     let nothing = Module::default();
-    let mut graph = Graph::new(None);
-    let module = graph.instantiate(&nothing, ModulePath::root(), Vec::new());
-    Interpreter::new(&mut graph, budget, &Results::default(), module)
-        .eval(expr)
-        .map_err(|fault| fault.diagnostic)
+    let mut graph = Graph::new(&nothing, &[], None);
+    Interpreter::new(&mut graph, budget, &Results::default(), 0).eval(expr).map_err(|fault| fault.diagnostic)
 }
 
 impl<'a, 's> Interpreter<'a, 's> {
@@ -98,9 +95,15 @@ impl<'a, 's> Interpreter<'a, 's> {
         let built = match &expr.form {
             Form::Literal(value) => return Ok(value.clone()),
             Form::Bound(back) => return Ok(self.bound[self.bound.len() - 1 - back].clone()),
-            Form::Variable(position) => return Ok(self.here().variables[*position].clone()),
+            Form::Variable(position) => {
+                return Ok(match self.here().caller {
+                    None => self.graph.variables[*position].clone(),
+                    Some(_) => self.result(self.here().variable(*position)),
+                });
+            }
+            Form::Module { call, key, output } => return self.module_value(*call, key.as_deref(), *output),
             Form::Local(position) => return Ok(self.result(self.here().local(*position))),
-            Form::Block(block) => return Ok(self.whole_block(*block)),
+            Form::Block(block) => return Ok(self.whole(Owner::Block(*block))),
             Form::Instance(block, key) => return self.instance(*block, key),
             Form::Shared(position) => return self.shared(*position),
             Form::Access(base, steps) => return self.eval(base).and_then(|base| self.access(base, steps)),
@@ -128,7 +131,15 @@ impl<'a, 's> Interpreter<'a, 's> {
         self.convert(value, kind, &expr.place)
     }
 
-    fn convert(&mut self, value: Value, kind: Kind, place: &Place) -> Outcome {
+    /// Evaluates an expression of another module instance.
+    pub fn eval_in(&mut self, module: usize, bound: Vec<Value>, expr: &Expr) -> Outcome {
+        let outer = (std::mem::replace(&mut self.module, module), std::mem::replace(&mut self.bound, bound));
+        let outcome = self.eval(expr);
+        (self.module, self.bound) = outer;
+        outcome
+    }
+
+    pub fn convert(&mut self, value: Value, kind: Kind, place: &Place) -> Outcome {
         // Whoever asks for a string goes on to read it.
         if value.as_str().is_some() {
             self.budget.spend_bytes(value.weight()).map_err(Fault::excess(place))?;

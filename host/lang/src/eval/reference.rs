@@ -4,10 +4,10 @@ use cofferdam_model::{Kind, NodeId, Origins, Scope, Value};
 
 use super::access::show;
 use super::{Fault, Interpreter, Outcome, whole_number};
-use crate::graph::{Expansion, Instances, Memo, ModuleInstance, Task};
+use crate::graph::{Expansion, Instances, Memo, ModuleInstance, Owner, Task};
 use crate::ir::Expr;
 
-/// What a key selects in a repeated block.
+/// What a key selects in a repeated block or call.
 pub(crate) enum Selected {
     Instance {
         position: usize,
@@ -31,37 +31,38 @@ impl<'s> Interpreter<'_, 's> {
         })
     }
 
-    /// A block's instances, or else its node's result: its only instance, or an unknown.
-    fn expansion(&mut self, block: usize) -> Result<&Expansion, Value> {
-        let settled = self.result(self.here().block(block));
-        match &self.here().blocks[block].expansion {
+    /// A block's or call's instances, or else its node's result: its only instance, or an unknown.
+    pub fn expansion(&mut self, owner: Owner) -> Result<&Expansion, Value> {
+        let settled = self.result(self.here().node(owner));
+        match self.here().expansion(owner) {
             Some(expansion) if !settled.is_unknown() => Ok(expansion),
             _ => Err(settled),
         }
     }
 
-    pub fn whole_block(&mut self, block: usize) -> Value {
-        match self.expansion(block).map(|expansion| expansion.group) {
+    pub fn whole(&mut self, owner: Owner) -> Value {
+        match self.expansion(owner).map(|expansion| expansion.group) {
             Ok(group) => self.result(group),
             Err(settled) => settled,
         }
     }
 
-    pub fn select(&mut self, block: usize, written: &Expr) -> Outcome<Selected> {
+    pub fn select(&mut self, owner: Owner, written: &Expr) -> Outcome<Selected> {
         let key = self.eval(written)?;
-        let kind = match self.expansion(block).map(|expansion| &expansion.instances) {
+        let kind = match self.expansion(owner).map(|expansion| &expansion.instances) {
             Err(settled) => {
                 return Ok(Selected::Unknown(
                     Value::unknown().with_marks(&settled.marks()).with_marks(&key.marks()),
                 ));
             }
-            Ok(Instances::Sample) => return Ok(Selected::Unknown(Value::unknown().with_marks(&key.marks()))),
+            Ok(Instances::Sample | Instances::Single) => {
+                return Ok(Selected::Unknown(Value::unknown().with_marks(&key.marks())));
+            }
             Ok(Instances::Counted(_)) => Kind::Number,
             Ok(Instances::Named(_)) => Kind::String,
         };
         let key = self.convert(key, kind, &written.place)?;
-        let state = &self.here().blocks[block];
-        let Some(expansion) = state.expansion.as_ref().filter(|_| !key.is_unknown()) else {
+        let Some(expansion) = self.here().expansion(owner).filter(|_| !key.is_unknown()) else {
             return Ok(Selected::Unknown(Value::unknown().with_marks(&key.marks())));
         };
         let position = match &expansion.instances {
@@ -73,8 +74,10 @@ impl<'s> Interpreter<'_, 's> {
         if let Some(position) = position {
             return Ok(Selected::Instance { position, node: expansion.node(position), key });
         }
-        let mut fault =
-            Fault::new(&written.place, format!("`{}` has no instance {}", state.address, show(&key, false)));
+        let mut fault = Fault::new(
+            &written.place,
+            format!("`{}` has no instance {}", self.here().scope(owner), show(&key, false)),
+        );
         match (&expansion.instances, key.as_str()) {
             (Instances::Named(entries), Some(name)) if !self.terse && !key.is_secret() => {
                 let keys = entries.iter().map(|(name, _)| &**name);
@@ -88,7 +91,7 @@ impl<'s> Interpreter<'_, 's> {
     }
 
     pub(super) fn instance(&mut self, block: usize, key: &Expr) -> Outcome {
-        let (node, key) = match self.select(block, key)? {
+        let (node, key) = match self.select(Owner::Block(block), key)? {
             Selected::Instance { node, key, .. } => (node, key),
             Selected::Unknown(unknown) => return Ok(unknown),
         };

@@ -1,9 +1,9 @@
 //! Declaring one instance: its inputs, and what it comes after.
 
-use cofferdam_model::{Answer, Declaration, Kind, Mode, Origins, Place, Scope, Value};
+use cofferdam_model::{Answer, Declaration, Mode, Origins, Place, Scope, Value};
 
+use super::Owner;
 use crate::eval::{Fault, Interpreter, Outcome, Selected};
-use crate::ir::Expr;
 use crate::module::{Arguments, Dependency, Target};
 
 /// The engine writes out what it is handed, shared parts and all. That is quicker than evaluating,
@@ -15,12 +15,14 @@ impl Interpreter<'_, '_> {
         let here = self.here();
         let (module, state) = (here.module, &here.blocks[block]);
         let written = &module.blocks[block];
-        let (address, provider) = (state.instance(position), here.provider(written.provider));
-        let mut after = Origins::NONE;
+        let (address, provider) = (state.instance(position), here.providers[written.provider]);
+        let root = &self.graph.modules[0];
+        let (configured, provider) = (root.provider(provider), &root.module.providers[provider]);
+        let mut after = here.after.clone();
         if let Some(expansion) = &state.expansion {
-            (after, self.bound) = (expansion.origins.clone(), expansion.bindings(position));
+            (after, self.bound) = (after.with(&expansion.origins), expansion.bindings(position));
         }
-        after = after.with(&self.result(provider).marks().origins);
+        after = after.with(&self.result(configured).marks().origins);
         after = after.with(&self.dependencies(&written.depends_on, &written.inputs.header)?);
 
         let mut triggers = Vec::new();
@@ -29,10 +31,10 @@ impl Interpreter<'_, '_> {
             triggers.push((scope, target.attribute.clone()));
             after = after.with(&origins);
         }
-        let import = written.imports.get(&address.key).map(|id| self.import_id(id)).transpose()?;
+        let import = self.import_id(block, &address.key)?;
         Ok(Answer::Declares(Box::new(Declaration {
             inputs: self.arguments(&written.inputs)?,
-            provider: module.providers[written.provider].address.clone(),
+            provider: provider.address.clone(),
             options: written.options.clone(),
             address,
             after,
@@ -60,13 +62,10 @@ impl Interpreter<'_, '_> {
         paid.map_err(Fault::excess(place))
     }
 
-    fn import_id(&mut self, written: &Expr) -> Outcome {
-        self.eval_as(written, Kind::String)
-    }
-
     pub(super) fn dependencies(&mut self, dependencies: &[Dependency], place: &Place) -> Outcome<Origins> {
         let origins = dependencies.iter().map(|dependency| match dependency {
             Dependency::Target(target) => Ok(self.target(target, place)?.1),
+            Dependency::Module(call, key) => self.after_module(*call, key.as_deref(), place),
             Dependency::Value(written) => {
                 let value = self.eval(written)?;
                 Ok(self.deep_marks(&value, place)?.origins)
@@ -82,7 +81,7 @@ impl Interpreter<'_, '_> {
         let whole = Scope::Block(self.here().blocks[block].address.clone());
         let mut cause = Origins::NONE;
         if let Some(key) = &target.key {
-            match self.select(block, key)? {
+            match self.select(Owner::Block(block), key)? {
                 Selected::Instance { key: found, .. } if found.is_secret() => {
                     return Err(Fault::new(&key.place, "a secret cannot name an instance here"));
                 }
@@ -101,7 +100,7 @@ impl Interpreter<'_, '_> {
             return Ok((whole, origins.with(&cause)));
         }
         let missing = self.missing.len();
-        let group = self.whole_block(block);
+        let group = self.whole(Owner::Block(block));
         if self.missing.len() > missing {
             return Ok((whole, cause));
         }

@@ -1,25 +1,26 @@
 //! `count` and `for_each`.
 
-use cofferdam_model::{Answer, Data, Key, Kind, Place, Purpose, Scope, Value};
+use cofferdam_model::{Answer, Data, Kind, Origins, Place, Purpose, Value};
 
-use super::{Expansion, Instances, Task};
+use super::{Expansion, Instances, Owner, Task};
 use crate::convert;
 use crate::eval::{Fault, Interpreter, Outcome, whole_number};
 use crate::ir::Expr;
 use crate::module::Repeat;
 
 impl Interpreter<'_, '_> {
-    pub(super) fn expand(
+    /// The instances and the origins of their keys, or else the node's answer.
+    pub(super) fn list_instances(
         &mut self,
-        block: usize,
+        owner: Owner,
         repeat: Repeat,
         written: &Expr,
         purpose: Purpose,
-    ) -> Outcome<Answer> {
+    ) -> Outcome<Result<(Instances, Origins), Answer>> {
         let place = &written.place;
         let value = self.eval(written)?;
         if !self.missing.is_empty() {
-            return Ok(Answer::Is(value));
+            return Ok(Err(Answer::Is(value)));
         }
         let instances = match repeat {
             Repeat::Count => counted(&value, place)?,
@@ -31,15 +32,27 @@ impl Interpreter<'_, '_> {
             Some(instances) if purpose == Purpose::Run || instances.len() > 0 => instances,
             _ if purpose == Purpose::Validate => Instances::Sample,
             _ => {
-                let scope = Scope::Block(self.here().blocks[block].address.clone());
-                return Ok(Answer::Defers { scope, cause: Value::unknown().with_origins(&origins) });
+                let scope = self.here().scope(owner);
+                return Ok(Err(Answer::Defers { scope, cause: Value::unknown().with_origins(&origins) }));
             }
         };
         self.budget.spend(instances.len().min(value.weight())).map_err(Fault::excess(place))?;
         self.budget.add_instances(instances.len()).map_err(Fault::excess(place))?;
-        self.check_imports(block, &instances)?;
+        Ok(Ok((instances, origins)))
+    }
 
-        let group = self.graph.add(self.module, Task::Group(block));
+    pub(super) fn expand(
+        &mut self,
+        block: usize,
+        repeat: Repeat,
+        written: &Expr,
+        purpose: Purpose,
+    ) -> Outcome<Answer> {
+        let (instances, origins) = match self.list_instances(Owner::Block(block), repeat, written, purpose)? {
+            Ok(listed) => listed,
+            Err(answer) => return Ok(answer),
+        };
+        let group = self.graph.add(self.module, Task::Group(Owner::Block(block)));
         let nodes =
             (0..instances.len()).map(|position| self.graph.add(self.module, Task::Instance(block, position)));
         let answer = Answer::Expands { nodes: nodes.collect(), value: Value::null().with_origins(&origins) };
@@ -48,25 +61,9 @@ impl Interpreter<'_, '_> {
         Ok(answer)
     }
 
-    fn check_imports(&self, block: usize, instances: &Instances) -> Outcome<()> {
-        let exists = |key: &Key| match (instances, key) {
-            (Instances::Counted(count), Key::Index(index)) => *index < *count as u64,
-            (Instances::Named(entries), Key::Name(key)) => {
-                entries.binary_search_by(|(name, _)| name.cmp(key)).is_ok()
-            }
-            _ => true,
-        };
-        let Some((key, id)) = self.here().module.blocks[block].imports.iter().find(|(key, _)| !exists(key))
-        else {
-            return Ok(());
-        };
-        let summary = format!("there is no `{}{key}` to import into", self.here().blocks[block].address);
-        Err(Fault::new(&id.place, summary).help("Correct the `to` of this `import` block, or remove it."))
-    }
-
-    /// All of a repeated block's instances: a list for `count`, and an object for `for_each`.
-    pub(super) fn group(&mut self, block: usize) -> Value {
-        let Some(expansion) = &self.graph.modules[self.module].blocks[block].expansion else {
+    /// All the instances of a repeated block or call: a list for `count`, and an object for `for_each`.
+    pub(super) fn group(&mut self, owner: Owner) -> Value {
+        let Some(expansion) = self.graph.modules[self.module].expansion(owner) else {
             return Value::unknown();
         };
         let nodes = || (0..expansion.instances.len()).map(|position| expansion.node(position));
@@ -76,7 +73,7 @@ impl Interpreter<'_, '_> {
         }
         let values = nodes().filter_map(|node| self.results.get(node).cloned());
         let group = match &expansion.instances {
-            Instances::Counted(_) => Value::list(values),
+            Instances::Counted(_) | Instances::Single => Value::list(values),
             Instances::Named(entries) => Value::map(entries.iter().map(|(key, _)| key.clone()).zip(values)),
             Instances::Sample => Value::unknown().with_origins(&Value::list(values).deep_marks().origins),
         };

@@ -2,21 +2,32 @@
 
 use cofferdam_model::{Path, PathStep, Place};
 
-use super::Task;
+use super::{Graph, Node, Owner, Task};
 use crate::ir::{Expr, Form};
 use crate::module::{Arguments, Module};
 
-pub(super) fn in_task<'a>(module: &'a Module, task: Task, path: &Path) -> &'a Place {
+pub(super) fn in_node<'a>(graph: &Graph<'a>, node: Node, path: &Path) -> Option<&'a Place> {
+    let here = &graph.modules[node.module];
+    let (module, call) =
+        (here.module, here.caller.map(|caller| &graph.modules[caller.module].module.calls[caller.call]));
     let in_value = |header, value| if path.0.is_empty() { header } else { in_expr(module, value, &path.0) };
-    match task {
+    Some(match node.task {
         Task::Provider(position) => in_arguments(module, &module.providers[position].settings, path),
-        Task::Block(block) | Task::Instance(block, _) | Task::Group(block) => {
+        Task::Block(block) | Task::Instance(block, _) | Task::Group(Owner::Block(block)) => {
             in_arguments(module, &module.blocks[block].inputs, path)
         }
         Task::Local(position) => in_value(&module.locals[position].header, &module.locals[position].value),
         Task::Output(position) => in_value(&module.outputs[position].header, &module.outputs[position].value),
         Task::Shared(position) => &module.shared[position].place,
-    }
+        Task::Variable(position) => {
+            call?.argument(position).map_or(&module.variables[position].header, |argument| &argument.place)
+        }
+        Task::Call(call) | Task::Group(Owner::Call(call)) | Task::CallFinished(call) => {
+            &module.calls[call].inputs.header
+        }
+        Task::Outputs | Task::Finished => &call?.inputs.header,
+        Task::Imports(target) | Task::ImportCheck(target) => &module.import_targets[target].imports[0].place,
+    })
 }
 
 fn in_arguments<'a>(module: &'a Module, arguments: &'a Arguments, path: &Path) -> &'a Place {

@@ -1,20 +1,24 @@
 //! Answers the engine's questions about nodes.
 
+mod calls;
 mod declare;
 mod expand;
+mod imports;
+mod instances;
 mod locate;
 mod nodes;
 mod undeclared;
 
 use cofferdam_model::{
-    Answer, Evaluation, ModulePath, NodeId, Path, Place, ProviderSpec, Purpose, Results, Role, Scope, Value,
+    Answer, Evaluation, NodeId, Path, Place, ProviderSpec, Purpose, Results, Role, Scope, Value,
 };
 
-pub(crate) use nodes::{Expansion, Graph, Instances, Memo, ModuleInstance, Node, Task};
+pub(crate) use instances::{Expansion, Instances};
+pub(crate) use nodes::{Caller, Graph, Memo, ModuleInstance, Node, Owner, Task};
 pub use undeclared::UndeclaredImport;
 
 use crate::BoundStack;
-use crate::eval::{Interpreter, Outcome};
+use crate::eval::{Fault, Interpreter, Outcome};
 use crate::limits::{Budget, MOST_SUGGESTIONS};
 
 /// One evaluation of a stack.
@@ -27,8 +31,7 @@ pub(crate) struct Unfolding<'s> {
 
 impl<'s> Unfolding<'s> {
     pub fn new(bound: &'s BoundStack, purpose: Purpose) -> Self {
-        let mut graph = Graph::new(Some(&*bound.stack.loader));
-        graph.instantiate(&bound.stack.root, ModulePath::root(), bound.values.clone());
+        let graph = Graph::new(&bound.stack.root, &bound.values, Some(&*bound.stack.loader));
         Unfolding { graph, budget: Budget::new(bound.stack.limits), purpose, failures: 0 }
     }
 
@@ -40,7 +43,7 @@ impl<'s> Unfolding<'s> {
 
 impl Evaluation for Unfolding<'_> {
     fn roots(&mut self) -> Vec<NodeId> {
-        self.graph.modules[0].nodes.clone().map(NodeId).collect()
+        self.graph.modules[0].offered().collect()
     }
 
     fn evaluate(&mut self, node: NodeId, results: &Results) -> Answer {
@@ -59,11 +62,16 @@ impl Evaluation for Unfolding<'_> {
             missing.dedup();
             return Answer::Needs(missing);
         }
-        outcome.unwrap_or_else(|fault| match task {
-            Task::Instance(block, position) => Answer::Fails(
-                fault.diagnostic.about(&self.graph.modules[module].blocks[block].instance(position)).into(),
-            ),
-            _ => Answer::Fails(fault.diagnostic.into()),
+        outcome.unwrap_or_else(|fault| {
+            let (here, mut error) = (&self.graph.modules[module], fault.diagnostic);
+            match task {
+                Task::Instance(block, position) => {
+                    error = error.about(&here.blocks[block].instance(position))
+                }
+                _ if here.path.is_root() => {}
+                _ => error.summary = format!("{}: {}", here.path, error.summary),
+            }
+            Answer::Fails(error.into())
         })
     }
 
@@ -74,25 +82,34 @@ impl Evaluation for Unfolding<'_> {
             (here, Task::Instance(block, position)) => {
                 Role::Holds(Scope::of(&here.blocks[block].instance(position)))
             }
+            (here, Task::Call(call)) => Role::Holds(here.scope(Owner::Call(call))),
             _ => Role::Value,
         }
     }
 
     fn label(&self, node: NodeId) -> String {
         let (here, task) = self.node(node);
+        let module = here.module;
+        let inside = if here.path.is_root() { String::new() } else { format!("{}.", here.path) };
         match task {
-            Task::Provider(position) => format!("provider.{}", here.module.providers[position].address),
-            Task::Local(position) => format!("local.{}", here.module.locals[position].name),
-            Task::Block(block) | Task::Group(block) => here.blocks[block].address.to_string(),
+            Task::Provider(position) => format!("provider.{}", module.providers[position].address),
+            Task::Variable(position) => format!("{inside}var.{}", module.variables[position].name),
+            Task::Local(position) => format!("{inside}local.{}", module.locals[position].name),
+            Task::Block(block) => here.blocks[block].address.to_string(),
+            Task::Group(owner) => here.scope(owner).to_string(),
             Task::Instance(block, position) => here.blocks[block].instance(position).to_string(),
-            Task::Output(position) => format!("output.{}", here.module.outputs[position].name),
-            Task::Shared(position) => format!("the expression at {}", here.module.shared[position].place),
+            Task::Call(call) | Task::CallFinished(call) => here.scope(Owner::Call(call)).to_string(),
+            Task::Outputs | Task::Finished => here.path.to_string(),
+            Task::Output(position) => format!("{inside}output.{}", module.outputs[position].name),
+            Task::Imports(target) | Task::ImportCheck(target) => {
+                format!("the import at {}", module.import_targets[target].imports[0].place)
+            }
+            Task::Shared(position) => format!("the expression at {}", module.shared[position].place),
         }
     }
 
     fn locate(&self, node: NodeId, path: &Path) -> Option<Place> {
-        let (here, task) = self.node(node);
-        Some(locate::in_task(here.module, task, path).clone())
+        locate::in_node(&self.graph, self.graph.nodes[node.0 as usize], path).cloned()
     }
 }
 
@@ -116,11 +133,30 @@ impl Interpreter<'_, '_> {
                 None => self.declare(block, 0),
             },
             Task::Instance(block, position) => self.declare(block, position),
-            Task::Group(block) => Ok(Answer::Is(self.group(block))),
+            Task::Group(owner @ Owner::Block(_)) => Ok(Answer::Is(self.group(owner))),
+            Task::Group(owner @ Owner::Call(call)) => {
+                let group = self.group(owner);
+                self.budget.allow(&group).map_err(Fault::excess(&module.calls[call].inputs.header))?;
+                Ok(Answer::Is(group))
+            }
+            Task::Call(call) => self.expand_call(call, purpose),
+            Task::Variable(position) => self.variable(position).map(Answer::Is),
+            Task::Outputs => Ok(Answer::Is(self.outputs())),
+            Task::Finished => Ok(Answer::Is(Value::null().with_origins(&self.finished()))),
+            Task::CallFinished(call) => Ok(Answer::Is(Value::null().with_origins(&self.call_finished(call)))),
+            Task::Imports(target) => self.list_imports(target).map(Answer::Is),
+            Task::ImportCheck(target) => self.check_imports(target).map(|()| Answer::Is(Value::null())),
             Task::Output(position) => {
                 let output = &module.outputs[position];
-                let after = self.dependencies(&output.depends_on, &output.header)?.order_only();
+                let after = self
+                    .dependencies(&output.depends_on, &output.header)?
+                    .with(&self.here().after)
+                    .order_only();
                 let value = self.eval(&output.value)?.secret_if(output.sensitive).with_origins(&after);
+                if self.here().caller.is_some() {
+                    self.budget.allow(&value).map_err(Fault::excess(&output.header))?;
+                    return Ok(Answer::Is(value));
+                }
                 self.hand_over(&value, &output.header)?;
                 Ok(Answer::Exports { name: output.name.clone(), value })
             }

@@ -28,7 +28,7 @@ impl BoundStack {
     /// the order written. Their ids may use variables and locals, but no resource or data source.
     pub fn undeclared_imports(&self) -> Result<Vec<UndeclaredImport>, Diagnostics> {
         let (mut unfolding, mut results) = (Unfolding::new(self, Purpose::Run), Results::default());
-        let root = self.stack.root();
+        let root = &self.stack.root;
         let mut imports = Vec::new();
         for import in &root.undeclared {
             let id = unfolding.alone(&mut results, |root| root.eval_as(&import.id, Kind::String))?;

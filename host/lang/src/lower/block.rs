@@ -18,7 +18,6 @@ pub(super) fn argument<'a>(block: &'a Block, name: &str) -> Option<&'a Expressio
 /// What to say about a block that Terraform has and this language does not.
 fn absent_block(keyword: &str) -> Option<&'static str> {
     Some(match keyword {
-        "module" => "Declare the module's resources in this stack.",
         "terraform" => {
             "Remove it. A provider's `source` goes in its own block, and state is set in grants.hcl."
         }

@@ -1,7 +1,9 @@
 //! From syntax trees to a [`Module`], with every reference resolved and every static error found.
 
 mod block;
+mod call;
 mod expression;
+mod import;
 mod lifecycle;
 mod provider;
 mod refactoring;
@@ -12,26 +14,29 @@ mod variable;
 
 use std::sync::Arc;
 
-use cofferdam_model::{Diagnostic, Diagnostics, Limits, Mode, Place, ProviderAddr, SourceFile, Value};
+use cofferdam_model::{Diagnostic, Diagnostics, Mode, Place, ProviderAddr, SourceFile, Value};
 use foldhash::HashMap;
 use hcl_edit::Span;
 use hcl_edit::expr::Expression;
-use hcl_edit::structure::{Attribute, Block, Structure};
+use hcl_edit::structure::{Attribute, Block, Body, Structure};
 
+use crate::eval;
+use crate::folders::ROOT;
 use crate::limits::Budget;
-use crate::module::{Local, Module, Output, Repeat};
-use crate::{eval, syntax};
+use crate::module::{Local, Module, Named, Output};
 
-const BLOCK_TYPES: [&str; 9] =
-    ["resource", "data", "variable", "locals", "provider", "output", "import", "moved", "removed"];
+const BLOCK_TYPES: [&str; 10] =
+    ["resource", "data", "module", "variable", "locals", "provider", "output", "import", "moved", "removed"];
 
-/// What a name in a module stands for.
-#[derive(Clone, Copy)]
-enum Named {
-    Variable(usize),
-    Local(usize),
-    Block(usize, Option<Repeat>),
-    Output,
+/// What lies around the files of one folder.
+#[derive(Default)]
+pub(crate) struct Setting {
+    /// From the stack's folder.
+    pub folder: Arc<str>,
+    /// The modules that loaded, by the text of their `source`.
+    pub sources: HashMap<String, Arc<Module>>,
+    /// Whether an `import` may lack its `resource` block.
+    pub generating: bool,
 }
 
 /// A declaration whose name is recorded, and whose body waits until all names are.
@@ -39,6 +44,7 @@ enum Pending<'a> {
     Variable(&'a Block),
     Local(&'a Attribute),
     Resource(&'a Block, Mode),
+    Call(&'a Block, usize),
     Output(&'a Block),
     Refactoring(&'a Block),
     Provider(&'a Block),
@@ -47,8 +53,11 @@ enum Pending<'a> {
 struct Lowerer<'a> {
     file: Arc<SourceFile>,
     module: Module,
-    /// By the text of a reference, such as `var.region`.
-    names: HashMap<String, (Named, Place)>,
+    setting: Setting,
+    /// The module of each call, if it loaded.
+    called: Vec<Option<Arc<Module>>>,
+    /// The `to` of each import that has no `resource` block.
+    undeclared: HashMap<String, Place>,
     providers: HashMap<ProviderAddr, usize>,
     /// The names bound around the current expression, outermost first.
     bound: Vec<String>,
@@ -58,32 +67,21 @@ struct Lowerer<'a> {
     splats: usize,
     /// Whether references and calls are refused.
     constant: bool,
-    /// Whether an `import` may lack its `resource` block.
-    generating: bool,
     budget: &'a mut Budget,
     errors: Diagnostics,
 }
 
-/// Lowers the stack files of one folder.
+/// Lowers the stack files of one folder, of which there must be one. Fails without an error if the
+/// only fault is in a module that it calls.
 pub(crate) fn module(
-    files: &[Arc<SourceFile>],
-    limits: Limits,
-    generating: bool,
+    files: &[(Arc<SourceFile>, Body)],
+    setting: Setting,
+    budget: &mut Budget,
 ) -> Result<Module, Diagnostics> {
-    let mut errors = Vec::new();
-    let parse = |file| syntax::parse(file).map_err(|error| errors.push(error)).ok();
-    let bodies: Vec<_> = files.iter().filter_map(parse).collect();
-    // Without a file's declarations, every reference to them would be reported too.
-    let Some(first) = files.first().filter(|_| errors.is_empty()) else {
-        return Err(errors);
-    };
-
-    let mut budget = Budget::new(limits);
-    let mut lowerer = Lowerer::new(first, &mut budget);
-    lowerer.generating = generating;
+    let mut lowerer = Lowerer { setting, ..Lowerer::new(&files[0].0, budget) };
     let mut pending = Vec::new();
     let mut counts = Counts::default();
-    for (file, body) in files.iter().zip(&bodies) {
+    for (file, body) in files {
         lowerer.file = file.clone();
         for structure in body {
             lowerer.declare(structure, &mut counts, &mut |item| pending.push((file, item)));
@@ -99,7 +97,7 @@ pub(crate) fn module(
         lowerer.file = file.clone();
         lowerer.define(item);
     }
-    if lowerer.errors.is_empty() {
+    if lowerer.errors.is_empty() && lowerer.called.iter().all(Option::is_some) {
         return Ok(lowerer.module);
     }
     let position = |error: &Diagnostic| error.place.as_ref().map(|at| (at.file.name.clone(), at.span.start));
@@ -132,6 +130,7 @@ struct Counts {
     variables: usize,
     locals: usize,
     blocks: usize,
+    outputs: usize,
 }
 
 impl<'a> Lowerer<'a> {
@@ -139,16 +138,22 @@ impl<'a> Lowerer<'a> {
         Lowerer {
             file: file.clone(),
             module: Module::default(),
-            names: HashMap::default(),
+            setting: Setting::default(),
+            called: Vec::new(),
+            undeclared: HashMap::default(),
             providers: HashMap::default(),
             bound: Vec::new(),
             outermost_used: usize::MAX,
             splats: 0,
             constant: false,
-            generating: false,
+
             budget,
             errors: Vec::new(),
         }
+    }
+
+    fn is_root(&self) -> bool {
+        *self.setting.folder == *ROOT
     }
 
     fn place(&self, syntax: &impl Span) -> Place {
@@ -177,7 +182,7 @@ impl<'a> Lowerer<'a> {
         let keyword = block.ident.as_str();
         let labels: &[&str] = match keyword {
             "resource" | "data" => &["TYPE", "NAME"],
-            "variable" | "provider" | "output" => &["NAME"],
+            "variable" | "provider" | "output" | "module" => &["NAME"],
             _ if BLOCK_TYPES.contains(&keyword) => &[],
             _ => return self.unknown_block(block, &BLOCK_TYPES),
         };
@@ -207,8 +212,19 @@ impl<'a> Lowerer<'a> {
                 self.name(format!("{prefix}{}.{}", label(0), label(1)), named, header);
                 add(Pending::Resource(block, mode));
             }
+            "module" => {
+                let (position, module) = (self.called.len(), self.source_of(block));
+                self.called.push(module);
+                let named = Named::Call(position, resource::repeat_of(block).map(|(how, _)| how));
+                self.name(format!("module.{}", label(0)), named, header);
+                add(Pending::Call(block, position));
+            }
             "output" => {
-                self.name(format!("output \"{}\"", label(0)), Named::Output, header);
+                self.name(
+                    format!("output \"{}\"", label(0)),
+                    Named::Output(next(&mut counts.outputs)),
+                    header,
+                );
                 add(Pending::Output(block));
             }
             "provider" => add(Pending::Provider(block)),
@@ -217,9 +233,9 @@ impl<'a> Lowerer<'a> {
     }
 
     fn name(&mut self, name: String, named: Named, place: Place) {
-        match self.names.get(&name) {
+        match self.module.names.get(&name) {
             Some((_, first)) => self.errors.push(declared_twice(&name, place, first)),
-            None => drop(self.names.insert(name, (named, place))),
+            None => drop(self.module.names.insert(name, (named, place))),
         }
     }
 
@@ -232,6 +248,7 @@ impl<'a> Lowerer<'a> {
             }
             Pending::Provider(block) => self.provider(block),
             Pending::Resource(block, mode) => self.resource(block, mode),
+            Pending::Call(block, position) => self.module_call(block, position),
             Pending::Output(block) => self.output(block),
             Pending::Refactoring(block) => self.refactoring(block),
         }

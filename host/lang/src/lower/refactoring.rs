@@ -1,12 +1,11 @@
-//! `import`, `moved` and `removed` blocks.
+//! `moved` and `removed` blocks.
 
-use cofferdam_model::{Diagnostic, InstanceAddr, Key, Mode, Move, Removal, Scope};
+use cofferdam_model::{Key, Mode, Move, Removal, Scope};
 use hcl_edit::structure::Block;
 
-use super::block::argument;
+use super::Lowerer;
 use super::reference::written_address;
-use super::{Lowerer, Named, declared_twice};
-use crate::module::{Repeat, Undeclared};
+use crate::module::Named;
 
 impl Lowerer<'_> {
     pub(super) fn refactoring(&mut self, block: &Block) {
@@ -25,68 +24,10 @@ impl Lowerer<'_> {
             Scope::Instance(instance) => instance.block.mode == Mode::Managed,
         });
         if scope.is_none() {
-            let help = r#"Write TYPE.NAME, TYPE.NAME[0] or TYPE.NAME["key"], without quotes around it."#;
-            self.refuse(self.place(written), "this is not the address of a resource", help);
+            let help = r#"Write TYPE.NAME, TYPE.NAME[KEY] or module.NAME, without quotes around it."#;
+            self.refuse(self.place(written), "this is not the address of a resource or module", help);
         }
         scope
-    }
-
-    fn import(&mut self, block: &Block) -> Option<()> {
-        self.allow_only(block, &["to", "id", "provider"], &[]);
-        let id = self.required(block, "id").map(|id| self.expression(id));
-        let (to, place) = (self.address(block, "to")?, self.place_of(block, "to"));
-        let (name, key) = match &to {
-            Scope::Instance(instance) => (instance.block.to_string(), instance.key.clone()),
-            whole => (whole.to_string(), Key::Single),
-        };
-        if let Scope::Block(wanted) = &to
-            && wanted.module.is_root()
-            && !self.names.contains_key(&name)
-        {
-            if !self.generating {
-                let generate = "have it written with `cofferdam plan --generate-config-out FILE`.";
-                let near = cofferdam_model::did_you_mean(&name, self.names.keys().map(String::as_str));
-                let near = near.map_or(String::new(), |near| near + " ");
-                let error = Diagnostic::error(format!("`{name}` is not declared")).at(place);
-                self.errors.push(error.with_help(format!("{near}Write its `resource` block, or {generate}")));
-                return None;
-            }
-            let provider = self.provider_for(block, &wanted.type_name);
-            let address = InstanceAddr { block: wanted.clone(), key };
-            self.module.undeclared.push(Undeclared { address, provider, id: id?, place });
-            return Some(());
-        }
-        let Named::Block(position, repeat) = self.look_up(&name, &place)? else {
-            self.refuse(place, "this is not the address of a resource", "Write TYPE.NAME.");
-            return None;
-        };
-        if argument(block, "provider").is_some()
-            && self.provider_for(block, "") != self.module.blocks[position].provider
-        {
-            let summary = format!("`{name}` has another provider");
-            self.refuse(self.place_of(block, "provider"), summary, "Name the same one in both blocks.");
-        }
-        let form = match (repeat, &key) {
-            (None, Key::Single)
-            | (Some(Repeat::Count), Key::Index(_))
-            | (Some(Repeat::ForEach), Key::Name(_)) => None,
-            (None, _) => Some(""),
-            (Some(Repeat::Count), _) => Some("[0]"),
-            (Some(Repeat::ForEach), _) => Some("[\"key\"]"),
-        };
-        if let Some(form) = form {
-            self.refuse(
-                place,
-                format!("`{to}` is not an instance of `{name}`"),
-                format!("Write `{name}{form}`."),
-            );
-            return None;
-        }
-        if let Some(first) = self.module.blocks[position].imports.insert(key, id?) {
-            let error = declared_twice(&format!("import {{ to = {to} }}"), place, &first.place);
-            self.errors.push(error.with_help("Remove one of them."));
-        }
-        Some(())
     }
 
     fn moved(&mut self, block: &Block) -> Option<()> {
@@ -98,7 +39,7 @@ impl Lowerer<'_> {
             self.refuse(header.clone(), summary, "Name two resources or two modules.");
         } else if from == to {
             self.refuse(header.clone(), format!("`{from}` is moved to itself"), "Remove this block.");
-        } else if let Scope::Block(_) = to {
+        } else if !has_final_key(&to) && !has_final_key(&from) {
             self.refuse_declared(block, &from);
         }
         self.module.moves.push(Move { within: Vec::new(), from, to, place: Some(header) });
@@ -129,14 +70,44 @@ impl Lowerer<'_> {
         Some(())
     }
 
+    /// `None` if that depends on keys, unless `any_key` makes the address cover them all.
+    fn is_declared(&self, scope: &Scope, any_key: bool) -> Option<bool> {
+        let (calls, name) = match scope {
+            Scope::Block(block) => (block.module.steps(), format!("{}.{}", block.type_name, block.name)),
+            Scope::Module(path) => {
+                path.steps().split_last().map(|(last, calls)| (calls, format!("module.{}", last.name)))?
+            }
+            Scope::Instance(_) => return None,
+        };
+        let mut module = &self.module;
+        for (depth, step) in calls.iter().enumerate() {
+            let (Named::Call(call, repeat), _) = module.names.get(&format!("module.{}", step.name))? else {
+                return None;
+            };
+            if !any_key && (repeat.is_some() || step.key != Key::Single) {
+                return None;
+            }
+            module = if depth == 0 { self.called[*call].as_ref()? } else { &module.calls[*call].module };
+        }
+        Some(module.names.contains_key(&name))
+    }
+
     fn refuse_declared(&mut self, block: &Block, from: &Scope) {
-        if self.names.contains_key(&from.to_string()) {
+        if self.is_declared(from, block.ident.as_str() == "removed") == Some(true) {
             let summary = format!("`{from}` is {}, but is still declared", block.ident.as_str());
             self.refuse(
                 self.place_of(block, "from"),
                 summary,
-                "Remove either its `resource` block or this one.",
+                "Remove either the block that declares it, or this one.",
             );
         }
+    }
+}
+
+fn has_final_key(scope: &Scope) -> bool {
+    match scope {
+        Scope::Module(path) => path.steps().last().is_some_and(|step| step.key != Key::Single),
+        Scope::Block(_) => false,
+        Scope::Instance(_) => true,
     }
 }

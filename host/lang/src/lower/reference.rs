@@ -4,11 +4,11 @@ use cofferdam_model::{Diagnostic, Key, Place, Value};
 use hcl_edit::Decorated;
 use hcl_edit::expr::{Expression, TraversalOperator};
 
+use super::Lowerer;
 use super::expression::invalid;
-use super::{Lowerer, Named};
 use crate::ir::{Expr, Form, Step};
 use crate::limits::MOST_SUGGESTIONS;
-use crate::module::Repeat;
+use crate::module::{Named, Repeat};
 
 /// First words of a reference that are not a resource's type.
 pub(super) const RESERVED: [&str; 9] =
@@ -16,7 +16,7 @@ pub(super) const RESERVED: [&str; 9] =
 /// Each splat is a level of recursion that the parser's own limit does not count.
 const MOST_SPLATS: usize = 16;
 
-type Operators<'a> = &'a [Decorated<TraversalOperator>];
+pub(super) type Operators<'a> = &'a [Decorated<TraversalOperator>];
 
 impl Lowerer<'_> {
     pub(super) fn traversal(&mut self, base: &Expression, mut operators: Operators, place: &Place) -> Form {
@@ -59,11 +59,11 @@ impl Lowerer<'_> {
         }
         let help = match name.split_once('.') {
             _ if self.constant => "Only a constant can stand here. Put quotes around a string.",
-            Some(("path", "module" | "root")) => return Form::Literal(".".into()),
+            Some(("path", "module")) => return Form::Literal(self.setting.folder.clone().into()),
+            Some(("path", "root")) => return Form::Literal(".".into()),
             Some(("path", _)) => "The paths are `path.module` and `path.root`.",
             Some(("each", _)) => "`each.key` and `each.value` exist in a block that has `for_each`.",
             Some(("count", _)) => "`count.index` exists in a block that has `count`.",
-            Some(("module", _)) => "Modules are not supported.",
             Some(("terraform", _)) => "Declare a variable, and set it for each stage in STAGE.vars.hcl.",
             Some(("self", _)) => "A block cannot refer to itself.",
             None => "Put quotes around a string. A reference is var.NAME, local.NAME or TYPE.NAME.",
@@ -73,9 +73,13 @@ impl Lowerer<'_> {
                     Some(Named::Local(position)) => Form::Local(position),
                     Some(Named::Block(position, None)) => Form::Block(position),
                     Some(Named::Block(position, Some(repeat))) => {
-                        self.instance(name, position, repeat, operators)
+                        let key = self.instance_key(name, repeat, operators);
+                        key.map_or(Form::Block(position), |key| Form::Instance(position, Box::new(key)))
                     }
-                    Some(Named::Output) | None => invalid(),
+                    Some(Named::Call(position, repeat)) => {
+                        self.module_reference(name, position, repeat, operators)
+                    }
+                    Some(Named::Output(_)) | None => invalid(),
                 };
             }
         };
@@ -87,40 +91,41 @@ impl Lowerer<'_> {
         invalid()
     }
 
-    pub(super) fn look_up(&mut self, name: &str, place: &Place) -> Option<Named> {
-        if let Some((named, _)) = self.names.get(name) {
+    fn look_up(&mut self, name: &str, place: &Place) -> Option<Named> {
+        if let Some((named, _)) = self.module.names.get(name) {
             return Some(*named);
         }
         let mut error = Diagnostic::error(format!("`{name}` is not declared")).at(place.clone());
         let data = format!("data.{name}");
-        if self.names.contains_key(&data) {
+        if self.module.names.contains_key(&data) {
             error = error.with_help(format!("Did you mean `{data}`?"));
         } else if self.errors.len() < MOST_SUGGESTIONS {
-            error = error.suggesting(name, self.names.keys().map(String::as_str));
+            error = error.suggesting(name, self.module.names.keys().map(String::as_str));
         }
         self.errors.push(error);
         None
     }
 
-    /// Takes the key that follows a repeated block, if one does.
-    fn instance(&mut self, name: &str, block: usize, repeat: Repeat, operators: &mut Operators) -> Form {
-        let Some(first) = operators.first() else {
-            return Form::Block(block);
-        };
+    /// Takes the key that follows a repeated block or call, if one does.
+    pub(super) fn instance_key(
+        &mut self,
+        name: &str,
+        repeat: Repeat,
+        operators: &mut Operators,
+    ) -> Option<Expr> {
+        let first = operators.first()?;
         if let (TraversalOperator::GetAttr(attribute), Repeat::Count) = (first.value(), repeat) {
             let attribute = attribute.as_str();
             let help = format!("Write `{name}[0].{attribute}` for one, or `{name}[*].{attribute}` for all.");
             self.refuse(self.place(first), format!("`{name}` has `count`, so it is a list"), help);
         }
-        let Some(key) = self.key(first) else {
-            return Form::Block(block);
-        };
+        let key = self.key(first)?;
         *operators = &operators[1..];
-        Form::Instance(block, Box::new(key))
+        Some(key)
     }
 
     /// `None` for a splat.
-    fn key(&mut self, operator: &Decorated<TraversalOperator>) -> Option<Expr> {
+    pub(super) fn key(&mut self, operator: &Decorated<TraversalOperator>) -> Option<Expr> {
         let key: Value = match operator.value() {
             TraversalOperator::Index(key) => return Some(self.expression(key)),
             TraversalOperator::GetAttr(name) => name.as_str().into(),

@@ -1,6 +1,5 @@
 //! `resource` and `data` blocks.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use cofferdam_model::{Mode, Path, PathStep};
@@ -25,10 +24,6 @@ impl Lowerer<'_> {
             let summary = format!("`{type_name}` is a word of the language, and cannot be a type");
             self.refuse(self.place(&block.labels[0]), summary, "A type is written PROVIDER_KIND.");
         }
-        if argument(block, "count").is_some() && argument(block, "for_each").is_some() {
-            let summary = "a block cannot have both `count` and `for_each`";
-            self.refuse(self.place_of(block, "for_each"), summary, "Remove one of them.");
-        }
         if let Some(written) = argument(block, "lifecycle") {
             self.refuse(
                 self.place(written),
@@ -36,13 +31,7 @@ impl Lowerer<'_> {
                 "Write `lifecycle { ... }`, without `=`.",
             );
         }
-        let repeat = repeat_of(block).map(|(how, written)| (how, self.expression(written)));
-        // An instance binds a key and a value, as a loop does. No written name can hold a dot.
-        self.bound = match repeat {
-            Some((Repeat::Count, _)) => vec!["count.index".into(), String::new()],
-            Some((Repeat::ForEach, _)) => vec!["each.key".into(), "each.value".into()],
-            None => Vec::new(),
-        };
+        let repeat = self.enter_repeat(block);
         let (options, triggers) = self.options(block, mode);
         let own = ["count", "for_each", "depends_on", "provider", "lifecycle"];
         let lowered = module::Block {
@@ -55,18 +44,37 @@ impl Lowerer<'_> {
             depends_on: self.depends_on(block),
             triggers,
             options: Arc::new(options),
-            imports: BTreeMap::new(),
         };
         self.bound.clear();
         self.module.blocks.push(lowered);
+    }
+
+    /// Lowers `count` or `for_each`, and binds its names until `bound` is cleared.
+    pub(super) fn enter_repeat(&mut self, block: &Block) -> Option<(Repeat, Expr)> {
+        if argument(block, "count").is_some() && argument(block, "for_each").is_some() {
+            let summary = "a block cannot have both `count` and `for_each`";
+            self.refuse(self.place_of(block, "for_each"), summary, "Remove one of them.");
+        }
+        let repeat = repeat_of(block).map(|(how, written)| (how, self.expression(written)));
+        // An instance binds a key and a value, as a loop does. No written name can hold a dot.
+        self.bound = match repeat {
+            Some((Repeat::Count, _)) => vec!["count.index".into(), String::new()],
+            Some((Repeat::ForEach, _)) => vec!["each.key".into(), "each.value".into()],
+            None => Vec::new(),
+        };
+        repeat
     }
 
     pub(super) fn depends_on(&mut self, block: &Block) -> Vec<Dependency> {
         let listed = self.listed(block, "depends_on");
         let dependency = |written: &Expression| {
             let lowered = self.expression(written);
-            if let Form::Variable(_) | Form::Local(_) = lowered.form {
-                return Some(Dependency::Value(lowered));
+            match lowered.form {
+                Form::Module { call, key, output: None } => return Some(Dependency::Module(call, key)),
+                Form::Variable(_) | Form::Local(_) | Form::Module { .. } => {
+                    return Some(Dependency::Value(lowered));
+                }
+                _ => {}
             }
             let target = self.target(lowered)?;
             if target.attribute.is_some() {

@@ -6,6 +6,7 @@ use hcl_edit::structure::Block;
 
 use super::Lowerer;
 use super::block::argument;
+use super::call::CALL_ARGUMENTS;
 use crate::module::Variable;
 use crate::types::{Field, Type};
 
@@ -30,6 +31,13 @@ impl Lowerer<'_> {
             sensitive,
             nullable,
         };
+        if !self.is_root() && CALL_ARGUMENTS.contains(&&*variable.name) {
+            let summary = format!("`{}` is an argument of `module`, so no call could set it", variable.name);
+            self.refuse(variable.header.clone(), summary, "Rename the variable.");
+        }
+        if variable.default.is_none() {
+            self.module.required.push(self.module.variables.len());
+        }
         self.module.variables.push(variable);
     }
 

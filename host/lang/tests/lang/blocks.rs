@@ -160,7 +160,7 @@ fn mistakes_are_explained() {
         ("resourse \"a\" \"b\" {}".into(), "Did you mean `resource`?"),
         ("resource \"a\" {}".into(), "Write `resource \"TYPE\" \"NAME\" {`"),
         ("resource \"a\" \"b c\" {}".into(), "not a valid name"),
-        ("module \"m\" {}".into(), "`module` blocks are not supported"),
+        ("module \"m\" {}".into(), "has no `source`"),
         ("variable \"v\" {\nvalidation {}\n}".into(), "`validation` blocks are not supported"),
         ("variable \"v\" { defualt = 1 }".into(), "Did you mean `default`?"),
         ("variable \"v\" { type = \"string\" }".into(), "this is not a type"),

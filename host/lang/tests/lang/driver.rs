@@ -24,8 +24,10 @@ impl Loader for Folder {
         Ok(FileInfo::File { size: self.text(path)?.len() as u64, executable: false })
     }
 
-    fn list(&self, _: &std::path::Path) -> io::Result<Vec<(String, FileInfo)>> {
-        self.0.keys().map(|name| Ok((name.clone(), self.info(name.as_ref())?))).collect()
+    fn list(&self, folder: &std::path::Path) -> io::Result<Vec<(String, FileInfo)>> {
+        let paths = self.0.keys().map(std::path::Path::new);
+        let inside = paths.filter(|path| path.parent() == Some(folder.strip_prefix(".").unwrap_or(folder)));
+        inside.map(|path| Ok((path.file_name().unwrap().display().to_string(), self.info(path)?))).collect()
     }
 }
 
@@ -39,6 +41,16 @@ pub fn load_within(limits: Limits, files: &[(&str, &str)]) -> Result<Stack, Diag
 
 pub fn folder(files: &[(&str, &str)]) -> Arc<dyn Loader> {
     Arc::new(Folder(files.iter().map(|(name, text)| (name.to_string(), text.to_string())).collect()))
+}
+
+/// `;` ends a line, and the line `#folder NAME` starts that folder's stack file.
+pub fn load_folders(limits: Limits, text: &str) -> Result<Stack, Diagnostics> {
+    let text = format!(".\n{}", text.replace(';', "\n"));
+    let files = text.split("#folder ").map(|part| {
+        let (folder, text) = part.split_once('\n').unwrap();
+        (format!("{folder}/main.stack.hcl").replace("./", ""), text.to_owned())
+    });
+    Stack::load_within(Arc::new(Folder(files.collect())), "prod", limits)
 }
 
 pub fn stack(text: &str) -> Result<Stack, Diagnostics> {
@@ -61,7 +73,15 @@ pub struct Run {
 }
 
 pub fn run(text: &str) -> Run {
-    match stack(text).and_then(|stack| stack.bind(&Inputs::default())) {
+    run_loaded(stack(text))
+}
+
+pub fn run_folders(text: &str) -> Run {
+    run_loaded(load_folders(Limits::default(), text))
+}
+
+fn run_loaded(stack: Result<Stack, Diagnostics>) -> Run {
+    match stack.and_then(|stack| stack.bind(&Inputs::default())) {
         Ok(bound) => drive(&bound, Purpose::Run),
         Err(errors) => Run { errors, ..Run::default() },
     }

@@ -6,4 +6,5 @@ mod expressions;
 mod imports;
 mod limits;
 mod marks;
+mod modules;
 mod variables;

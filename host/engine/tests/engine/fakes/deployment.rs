@@ -166,7 +166,7 @@ impl Deployment {
     }
 
     pub fn load(stack: &str) -> BoundStack {
-        let loaded = Stack::load(Arc::new(OneFile(stack.into())), "default");
+        let loaded = Stack::load(Arc::new(Folders(format!(".\n{stack}"))), "default");
         loaded
             .and_then(|stack| stack.bind(&Inputs::default()))
             .unwrap_or_else(|errors| panic!("{errors:?}\n{stack}"))
@@ -246,16 +246,24 @@ impl Ambient for Surroundings {
     }
 }
 
-struct OneFile(String);
+/// Stack files end to end. The line `#folder NAME` starts that folder's.
+struct Folders(String);
 
-impl Loader for OneFile {
+impl Folders {
+    fn text(&self, path: &std::path::Path) -> io::Result<&str> {
+        let mut files = self.0.split("#folder ").filter_map(|part| part.split_once('\n'));
+        let found = files.find(|(folder, _)| *path == *format!("{folder}/main.stack.hcl").replace("./", ""));
+        found.map(|(_, text)| text).ok_or(io::ErrorKind::NotFound.into())
+    }
+}
+
+impl Loader for Folders {
     fn open(&self, path: &std::path::Path) -> io::Result<Box<dyn io::Read + Send>> {
-        self.info(path).map(|_| Box::new(io::Cursor::new(self.0.clone())) as _)
+        Ok(Box::new(io::Cursor::new(self.text(path)?.to_owned())))
     }
 
     fn info(&self, path: &std::path::Path) -> io::Result<FileInfo> {
-        let info = FileInfo::File { size: self.0.len() as u64, executable: false };
-        path.ends_with("main.stack.hcl").then_some(info).ok_or(io::ErrorKind::NotFound.into())
+        Ok(FileInfo::File { size: self.text(path)?.len() as u64, executable: false })
     }
 
     fn list(&self, _: &std::path::Path) -> io::Result<Vec<(String, FileInfo)>> {

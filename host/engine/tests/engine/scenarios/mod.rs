@@ -4,6 +4,7 @@
 
 mod deferral;
 mod failure;
+mod modules;
 mod options;
 mod order;
 mod ownership;
