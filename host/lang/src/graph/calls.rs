@@ -1,6 +1,6 @@
 //! Module calls: their instances, what goes in and out, and when they are finished.
 
-use cofferdam_model::{Answer, Mode, Origins, Place, Purpose, Scope, Value};
+use cofferdam_model::{Answer, Key, Mode, ModulePath, Origins, Place, Purpose, Scope, Value};
 
 use super::{Caller, Expansion, Instances, Owner, Task};
 use crate::eval::{Fault, Interpreter, Outcome, Selected};
@@ -27,10 +27,15 @@ impl Interpreter<'_, '_> {
         let count = instances.len();
         let lone_blocks = module.blocks.iter().filter(|block| block.repeat.is_none()).count();
         let parts = PARTS_PER_INSTANCE + module.parts() + self.here().path.steps().len();
+        // Any part may spell out the instance's address, in an origin or in an error.
+        let keys: usize = (0..count).map(|position| key_bytes(&instances.key(position))).sum();
+        let around = path_bytes(&self.here().path) + written.name.len();
+        let spelled = count.saturating_mul(around).saturating_add(keys);
         (self
             .budget
             .add_instances(count.saturating_mul(lone_blocks + usize::from(written.repeat.is_none()))))
         .and_then(|()| self.budget.spend(module.blocks.len()))
+        .and_then(|()| self.budget.spend_bytes(spelled.saturating_mul(module.parts() + 1)))
         .and_then(|()| self.budget.spend(count.saturating_mul(parts * STEPS_PER_PART)))
         .map_err(Fault::excess(header))?;
 
@@ -186,5 +191,17 @@ impl Interpreter<'_, '_> {
         }
         parts.extend((0..module.calls.len()).map(|call| self.await_call(call)));
         Origins::union(parts)
+    }
+}
+
+/// About the length of a path's text.
+pub(super) fn path_bytes(path: &ModulePath) -> usize {
+    path.steps().iter().map(|step| step.name.len() + key_bytes(&step.key)).sum()
+}
+
+fn key_bytes(key: &Key) -> usize {
+    match key {
+        Key::Name(name) => name.len(),
+        Key::Single | Key::Index(_) => 0,
     }
 }

@@ -3,6 +3,7 @@
 use cofferdam_model::{Answer, Declaration, Mode, Origins, Place, Scope, Value};
 
 use super::Owner;
+use super::calls::path_bytes;
 use crate::eval::{Fault, Interpreter, Outcome, Selected};
 use crate::module::{Arguments, Dependency, Target};
 
@@ -24,6 +25,11 @@ impl Interpreter<'_, '_> {
         }
         after = after.with(&self.result(configured).marks().origins);
         after = after.with(&self.dependencies(&written.depends_on, &written.inputs.header)?);
+
+        // The engine spells out the address of every instance.
+        self.budget
+            .spend_bytes(path_bytes(&address.block.module))
+            .map_err(Fault::excess(&written.inputs.header))?;
 
         let mut triggers = Vec::new();
         for target in &written.triggers {

@@ -1,5 +1,9 @@
-use cofferdam_lang::Inputs;
-use cofferdam_model::{Evaluator, Fate, Limits, Purpose};
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+
+use cofferdam_lang::{Inputs, Stack};
+use cofferdam_model::{Evaluator, Fate, FileInfo, Limits, Loader, Purpose};
 
 use crate::driver::{Run, drive, load_folders, messages, run_folders, scopes};
 
@@ -201,6 +205,7 @@ fn levels(depth: usize, calls: &[&str]) -> String {
 #[test]
 fn module_bombs_are_refused_once() {
     for (text, expected) in [
+        (levels(17, &["", ""]), "unfold into more than"),
         (levels(30, &["", ""]), "unfold into more than"),
         (levels(65, &[""]), "more than 64 levels"),
         (levels(30, &["count = 2"]), "steps"),
@@ -226,4 +231,57 @@ fn work_is_linear_in_instances_and_depth() {
     let run = drive(&stack.bind_unknown().unwrap(), Purpose::Run);
     assert_eq!((messages(&run.errors).as_str(), run.outputs["o"].revealed_json().as_str()), ("", "7"));
     assert!(run.needs.values().map(Vec::len).sum::<usize>() < 200_000);
+}
+
+#[test]
+fn a_long_key_is_paid_for_by_all_that_repeats_it() {
+    let call = format!("for_each = {{ {} = 1 }}", "k".repeat(8000));
+    let locals: String = (0..200).map(|name| format!("locals {{ a{name} = 1 }};")).collect();
+    for inside in [&locals, "resource \"t_x\" \"a\" { count = 200 }"] {
+        let limits = Limits { steps: 100_000, ..Limits::default() };
+        let stack = load_folders(limits, &(levels(1, &[&call]) + inside)).unwrap();
+        assert!(
+            messages(&drive(&stack.bind_unknown().unwrap(), Purpose::Run).errors).contains("100000 steps")
+        );
+    }
+}
+
+#[test]
+fn nesting_counts_a_folder_that_was_first_called_from_higher_up() {
+    let text = "module \"early\" { source = \"./40\" };".to_owned() + &levels(65, &[""]);
+    assert!(messages(&run_folders(&text).errors).contains("more than 64 levels"));
+}
+
+/// Two links in each folder lead to the next, so that 15 folders have 32,767 names.
+struct Linked;
+
+impl Loader for Linked {
+    fn open(&self, path: &Path) -> io::Result<Box<dyn io::Read + Send>> {
+        let calls = "module \"a\" { source = \"./a\" }\nmodule \"b\" { source = \"./b\" }";
+        Ok(Box::new(if path.iter().count() < 15 { calls } else { "" }.as_bytes()))
+    }
+
+    fn info(&self, _: &Path) -> io::Result<FileInfo> {
+        Ok(FileInfo::File { size: 0, executable: false })
+    }
+
+    fn list(&self, folder: &Path) -> io::Result<Vec<(String, FileInfo)>> {
+        Ok(vec![("main.stack.hcl".into(), self.info(folder)?)])
+    }
+}
+
+#[test]
+fn links_cannot_multiply_folders_without_end() {
+    let errors = Stack::load(Arc::new(Linked), "prod").err().unwrap_or_default();
+    assert!(errors.len() == 1 && errors[0].summary.contains("10000 folders"), "{errors:?}");
+}
+
+#[test]
+fn a_failure_inside_a_module_reaches_what_depends_on_it() {
+    let run = run_folders(
+        r#"module "m" { source = "./m" };resource "t_x" "z" { depends_on = [module.m] }
+        #folder m;resource "t_x" "a" {;count = 2;v = [1][count.index];}"#,
+    );
+    assert!(run.errors.len() == 1 && messages(&run.errors).contains("module.m.t_x.a[1]: "));
+    assert!(run.declared["t_x.z"].after.fate().has(Fate::FAILED));
 }
