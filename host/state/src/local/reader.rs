@@ -21,6 +21,10 @@ const ATTEMPTS: u32 = 8;
 /// The size of SQLite's smallest page. Every database is a whole number of them.
 const SMALLEST_PAGE: u64 = 512;
 
+/// SQLite syncs a log's header before its first page, so a crash can leave that alone. A connection that may
+/// not write the index retries such a log for seconds, and then fails.
+const WAL_HEADER_BYTES: u64 = 32;
+
 /// A process maps each log's index once, in the mode of the first connection to ask. So a writer must not
 /// connect while a reader in the same process has it read-only.
 pub(super) static WAL_INDEX: RwLock<()> = RwLock::new(());
@@ -56,7 +60,7 @@ pub(super) fn read(local: &LocalState) -> Result<Option<Log>, Unreadable> {
         }
         // The pause lets a writer that tore this read move on, which shows in the files.
         std::thread::sleep(Duration::from_millis(attempt.into()));
-        if files.wal_bytes == 0 && Files::of(local)? == files {
+        if files.wal_bytes <= WAL_HEADER_BYTES && Files::of(local)? == files {
             return outcome;
         }
         attempt += 1;
@@ -76,7 +80,7 @@ fn read_once(path: &Path, files: &Files) -> Result<Option<Log>, Unreadable> {
     }
     let mode = match files {
         // Even a read-only connection would create the log and its index. The checksum shows a torn read.
-        Files { wal_bytes: 0, .. } => "immutable=1",
+        Files { wal_bytes: 0..=WAL_HEADER_BYTES, .. } => "immutable=1",
         Files { has_wal_index: true, .. } => "readonly_shm=1",
         // A crashed run's files were copied without the index, which SQLite has to rebuild.
         _ => "mode=ro",

@@ -90,6 +90,27 @@ async fn what_was_acknowledged_is_in_the_files_that_a_crash_leaves() {
 }
 
 #[tokio::test]
+async fn a_crash_at_any_point_of_the_first_append_leaves_the_commit_before() {
+    let stack = Stack::new();
+    let journal = stack.journal().await;
+    for number in 1..=2 {
+        journal.append(vec![put(number, "a")]).await.unwrap();
+    }
+    // In and around the log's header, its first page's header, and that page.
+    for length in [0, 1, 31, 32, 33, 56, 57, 4_151, 4_152, 4_153] {
+        let crashed = Stack::new();
+        drop(crashed.lock().await);
+        for (name, bytes) in &stack.files() {
+            let written = if name.ends_with("wal") { &bytes[..length] } else { bytes };
+            std::fs::write(crashed.path(name), written).unwrap();
+        }
+        assert_eq!(crashed.read().unwrap().records.len(), 1, "{length} bytes");
+        crashed.write([put(3, "a")]).await;
+        assert_eq!(crashed.read().unwrap().records.len(), 2, "{length} bytes");
+    }
+}
+
+#[tokio::test]
 async fn a_reader_sees_whole_commits_while_runs_come_and_go() {
     let stack = Stack::new();
     stack.write([put(0, "a"), put(1, "a")]).await;
