@@ -59,7 +59,7 @@ fn a_second_apply_is_refused_while_the_first_holds_the_lock() {
     let mut first = project.start("apply --auto-approve");
     first.until(|| latch.arrivals() == 1);
 
-    project.apply().failed_with(&["lock"]);
+    project.apply().failed_with(&["is locked by", &first.id().to_string(), "--lock-timeout"]);
 
     latch.open();
     first.finish().succeeded();

@@ -7,7 +7,10 @@ mod approval;
 mod checkout;
 mod components;
 mod concurrency;
+#[cfg(unix)]
+mod crashes;
 mod credentials;
+mod deferral;
 mod errors;
 mod first_stack;
 mod harness;

@@ -52,9 +52,29 @@ impl Running {
         self.outcome()
     }
 
-    /// Ends the process at once, with no chance to clean up.
-    pub fn kill(self) {
-        drop(self);
+    /// Ends the process at once, with no chance to clean up. There is a status only if it had ended already.
+    pub fn kill(mut self) -> Outcome {
+        self.child.kill().unwrap();
+        self.finish()
+    }
+
+    pub fn id(&self) -> u32 {
+        self.child.id()
+    }
+
+    /// Sends a signal, such as `INT`.
+    #[cfg(unix)]
+    pub fn signal(&self, name: &str) {
+        let script = format!("kill -s {name} {}", self.id());
+        assert!(Command::new("/bin/sh").args(["-c", &script]).status().unwrap().success());
+    }
+
+    /// Waits for `text` on stderr.
+    #[cfg(unix)]
+    #[track_caller]
+    pub fn until_said(&mut self, text: &str) {
+        let stderr = self.streams.path().join("stderr");
+        self.until(|| fs::read_to_string(&stderr).is_ok_and(|said| said.contains(text)));
     }
 
     #[track_caller]
