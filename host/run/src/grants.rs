@@ -33,6 +33,8 @@ struct Acceptance {
     sha256: String,
     /// These hold the digests of the keys and certificates that the file names.
     allowances: Vec<String>,
+    /// Kept here, or a change to the checkout could expose them by removing or breaking the grants.
+    secret_files: Vec<PathBuf>,
 }
 
 /// A `grants.hcl` that nobody named.
@@ -106,7 +108,7 @@ impl Project {
 
     fn find_grants(&self) -> Result<Option<Found>, Diagnostics> {
         // Confined like the rest of the checkout: an error would show a line of whatever it links to.
-        let bytes = match self.checkout.files.read(Path::new(FILE_NAME), LARGEST_FILE) {
+        let bytes = match self.files(None)?.read(Path::new(FILE_NAME), LARGEST_FILE) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
             result => {
                 result.map_err(|error| Diagnostic::error(format!("cannot read {FILE_NAME}: {error}")))?
@@ -115,16 +117,29 @@ impl Project {
         let file = SourceFile::decode(FILE_NAME, &bytes)?;
         let grants = parse(&file, &self.folder)?;
         let sha256 = hex::encode(Sha256::digest(&file.text));
-        let acceptance = Acceptance { version: ACCEPTANCE_VERSION, sha256, allowances: grants.allowances() };
-        let path = self.folder.join(FILE_NAME);
-        let name = hex::encode(Sha256::digest(path.as_os_str().as_encoded_bytes()));
-        Ok(Some(Found {
-            path,
-            grants,
-            acceptance,
-            receipt: self.options.home.trust_folder().join(name + ".json"),
-        }))
+        let acceptance = Acceptance {
+            version: ACCEPTANCE_VERSION,
+            sha256,
+            allowances: grants.allowances(),
+            secret_files: grants.secret_files(),
+        };
+        Ok(Some(Found { path: self.folder.join(FILE_NAME), grants, acceptance, receipt: self.receipt() }))
     }
+
+    fn receipt(&self) -> PathBuf {
+        let name = hex::encode(Sha256::digest(self.folder.join(FILE_NAME).as_os_str().as_encoded_bytes()));
+        self.options.home.trust_folder().join(name + ".json")
+    }
+
+    /// The credential files of the grants last accepted here, whatever has become of those since.
+    pub(crate) fn accepted_secret_files(&self) -> Vec<PathBuf> {
+        accepted(&self.receipt()).map_or(Vec::new(), |acceptance| acceptance.secret_files)
+    }
+}
+
+/// A receipt that cannot be read only means asking again.
+fn accepted(receipt: &Path) -> Option<Acceptance> {
+    serde_json::from_slice(&fs::read(receipt).ok()?).ok()
 }
 
 fn parse(file: &Arc<SourceFile>, folder: &Path) -> Result<Grants, Diagnostics> {
@@ -132,9 +147,8 @@ fn parse(file: &Arc<SourceFile>, folder: &Path) -> Result<Grants, Diagnostics> {
 }
 
 impl Found {
-    /// A receipt that cannot be read only means asking again.
     fn accepted(&self) -> Option<Acceptance> {
-        serde_json::from_slice(&fs::read(&self.receipt).ok()?).ok()
+        accepted(&self.receipt)
     }
 
     fn change(&self, accepted: Option<Acceptance>) -> GrantsChange {

@@ -85,7 +85,14 @@ impl Project {
     }
 
     pub(crate) fn files(&self, hidden: impl IntoIterator<Item = PathBuf>) -> Result<Arc<Files>, Diagnostic> {
-        let off_limits = self.options.home.off_limits().into_iter().chain(hidden).collect();
+        let off_limits = self
+            .options
+            .home
+            .off_limits()
+            .into_iter()
+            .chain(hidden)
+            .chain(self.accepted_secret_files())
+            .collect();
         Files::open(&self.folder, off_limits).map(Arc::new)
     }
 
