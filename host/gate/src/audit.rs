@@ -1,5 +1,6 @@
 //! The audit log: JSON lines that say who asked for what, and what became of it.
 
+use std::borrow::Cow;
 use std::io::{self, Write};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -10,7 +11,7 @@ use serde::Serialize;
 
 use crate::permit::Holder;
 use crate::policy::refusal::{Refusal, origin_shown};
-use crate::{Call, Permit};
+use crate::{Call, Denial, Permit};
 
 /// A guest chooses the text, and could otherwise write megabytes with each refused request.
 const LONGEST_FIELD: usize = 2048;
@@ -67,13 +68,22 @@ impl Audit {
         method: &Method,
         url: &Uri,
     ) -> Entry {
-        // A stack may have been given a credential as a plain variable too, and put it in a path.
+        let path = self.masked(permit, url.path());
+        self.entry(kind, &permit.holder, call, method.as_str(), Some(&origin_shown(url)), &path)
+    }
+
+    /// A stack may have been given a credential as a plain variable too, and put it in a path.
+    pub fn masked<'a>(&self, permit: &Permit, text: &'a str) -> Cow<'a, str> {
         let scrubber = (!permit.shared.offline).then(|| permit.credentials.scrubber()).flatten();
         let masked = scrubber.and_then(|scrubber| {
-            String::from_utf8(scrubber.masked(self.secrets.hide(url.path()).as_bytes())?).ok()
+            String::from_utf8(scrubber.masked(self.secrets.hide(text).as_bytes())?).ok()
         });
-        let path = masked.as_deref().unwrap_or(url.path());
-        self.entry(kind, &permit.holder, call, method.as_str(), Some(&origin_shown(url)), path)
+        masked.map_or(text.into(), Cow::Owned)
+    }
+
+    pub fn denial(self: &Arc<Self>, holder: &Holder, call: &Call, denial: Denial) {
+        self.entry(denial.kind, holder, call, denial.method, denial.origin, denial.path)
+            .refused(denial.reason);
     }
 
     pub fn mount(self: &Arc<Self>, holder: &Holder, call: &Call, path: &str, writable: bool) -> Entry {

@@ -45,7 +45,7 @@ pub struct Gate {
     grants: Vec<Grant>,
     /// What no `dir` may contain.
     own_files: Vec<PathBuf>,
-    shared: Shared,
+    pub(crate) shared: Shared,
 }
 
 /// What all of a gate's permits have in common.

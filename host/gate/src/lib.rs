@@ -6,6 +6,7 @@
 
 mod audit;
 mod credentials;
+mod denial;
 mod files;
 mod gate;
 mod grants;
@@ -14,6 +15,7 @@ mod net;
 mod permit;
 mod policy;
 
+pub use denial::Denial;
 pub use files::{Files, Mount, is_reserved};
 pub use gate::{Environment, Gate, GateOptions};
 pub use grants::Grants;

@@ -18,12 +18,12 @@ use crate::Home;
 pub(crate) const LARGEST_FILE: u64 = 16 << 20;
 
 pub(crate) struct Checkout {
-    pub files: Files,
+    pub files: Arc<Files>,
 }
 
 impl Checkout {
     pub fn open(folder: &Path, home: &Home) -> Result<Self, Diagnostic> {
-        Files::open(folder, home.off_limits()).map(|files| Checkout { files })
+        Files::open(folder, home.off_limits()).map(|files| Checkout { files: files.into() })
     }
 
     /// `path` from the checkout's root, if it ends in the checkout or passes through a link there.

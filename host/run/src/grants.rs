@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::Project;
-use crate::checkout::LARGEST_FILE;
+use crate::checkout::{Checkout, LARGEST_FILE};
 
 pub(crate) const FILE_NAME: &str = "grants.hcl";
 const ACCEPTANCE_VERSION: u32 = 1;
@@ -34,6 +34,7 @@ struct Acceptance {
     /// These hold the digests of the keys and certificates that the file names.
     allowances: Vec<String>,
     /// Kept here, or a change to the checkout could expose them by removing or breaking the grants.
+    /// Relative to the stack's folder where possible, as JSON cannot hold every folder's name.
     secret_files: Vec<PathBuf>,
 }
 
@@ -87,6 +88,12 @@ impl Project {
         Ok(self.files(self.grants_as_written()?.iter().flat_map(Grants::secret_files))?)
     }
 
+    /// The operator names the file, but the checkout may have made it a link to a credential.
+    pub(crate) fn read_variables(&self, path: &Path) -> Result<Arc<SourceFile>, Diagnostics> {
+        let named = self.options.grants.as_ref().map(|path| self.named_grants(path)).transpose()?;
+        Ok(Checkout { files: self.files(named.iter().flat_map(Grants::secret_files))? }.read_text(path)?)
+    }
+
     fn named_grants(&self, path: &Path) -> Result<Grants, Diagnostics> {
         let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
         parse(&self.checkout.read_text(path)?, folder)
@@ -117,11 +124,12 @@ impl Project {
         let file = SourceFile::decode(FILE_NAME, &bytes)?;
         let grants = parse(&file, &self.folder)?;
         let sha256 = hex::encode(Sha256::digest(&file.text));
+        let relative = |path: &PathBuf| path.strip_prefix(&self.folder).unwrap_or(path).to_owned();
         let acceptance = Acceptance {
             version: ACCEPTANCE_VERSION,
             sha256,
             allowances: grants.allowances(),
-            secret_files: grants.secret_files(),
+            secret_files: grants.secret_files().iter().map(relative).collect(),
         };
         Ok(Some(Found { path: self.folder.join(FILE_NAME), grants, acceptance, receipt: self.receipt() }))
     }
@@ -133,7 +141,8 @@ impl Project {
 
     /// The credential files of the grants last accepted here, whatever has become of those since.
     pub(crate) fn accepted_secret_files(&self) -> Vec<PathBuf> {
-        accepted(&self.receipt()).map_or(Vec::new(), |acceptance| acceptance.secret_files)
+        let files = accepted(&self.receipt()).map_or(Vec::new(), |acceptance| acceptance.secret_files);
+        files.iter().map(|path| self.folder.join(path)).collect()
     }
 }
 

@@ -96,9 +96,9 @@ impl Project {
         Files::open(&self.folder, off_limits).map(Arc::new)
     }
 
-    pub(crate) fn inputs(&self, job: &Job) -> Result<Inputs, Diagnostic> {
+    pub(crate) fn inputs(&self, job: &Job) -> Result<Inputs, Diagnostics> {
         let files =
-            job.variable_files.iter().map(|path| self.checkout.read_text(path)).collect::<Result<_, _>>()?;
+            job.variable_files.iter().map(|path| self.read_variables(path)).collect::<Result<_, _>>()?;
         Ok(Inputs { environment: job.environment.clone(), files, assignments: job.assignments.clone() })
     }
 

@@ -72,7 +72,7 @@ impl Instance {
         ledger: &Arc<Ledger>,
     ) -> wasmtime::Result<Box<Instance>> {
         let (runtime, limits) = (&component.runtime, &component.runtime.limits);
-        let host = Host::new(runtime.clone(), name, ledger.clone());
+        let host = Host::new(component, name, ledger.clone());
         let preempted = Arc::new(AtomicBool::new(false));
         let watch = Watch {
             traffic: host.traffic(),
@@ -162,7 +162,9 @@ impl Instance {
 
         let wrote_elsewhere = scope.checkpoints > 0 || scope.mounts.iter().any(|mount| mount.is_writable());
         let witness = Witness { provider: &host.provider, call: scope.name, outcome, wrote_elsewhere };
-        let (value, refusal) = witness.judge(result, scope.checkpoint.is_some())?;
+        let mut verdict = witness.judge(result, scope.checkpoint.is_some());
+        host.report_denials(scope.address.as_ref(), verdict.as_mut().err());
+        let (value, refusal) = verdict?;
         if let Some(refusal) = refusal {
             let mut warning = Diagnostic::from(refusal);
             (warning.severity, warning.address) = (Severity::Warning, scope.address);

@@ -60,6 +60,7 @@ pub(crate) struct Ledger {
     kept: AtomicU64,
     logged: AtomicU64,
     log_is_cut: AtomicBool,
+    warnings: AtomicUsize,
     disk: AtomicU64,
     strikes: AtomicUsize,
     /// Why it is called no more.
@@ -83,6 +84,7 @@ impl Ledger {
             kept: AtomicU64::new(0),
             logged: AtomicU64::new(0),
             log_is_cut: AtomicBool::new(false),
+            warnings: AtomicUsize::new(0),
             disk: AtomicU64::new(0),
             strikes: AtomicUsize::new(0),
             barred: OnceLock::new(),
@@ -123,6 +125,11 @@ impl Ledger {
     /// True only once, so that the user is told once.
     pub fn cut_log(&self) -> bool {
         !self.log_is_cut.swap(true, Relaxed)
+    }
+
+    /// Gives how many warnings of refusals came before this one.
+    pub fn count_warning(&self) -> usize {
+        self.warnings.fetch_add(1, Relaxed)
     }
 
     pub fn write_to_disk(&self, bytes: u64) -> Result<(), Exceeded> {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use cofferdam_gate::Gate;
 use cofferdam_model::{Events, Limits};
 use wasmtime::component::Linker;
 use wasmtime::{Config, Engine};
@@ -31,11 +32,12 @@ pub(crate) struct Runtime {
     pub limits: Limits,
     pub memory: Arc<Budget>,
     pub events: Arc<dyn Events>,
+    pub gate: Arc<Gate>,
     totals: Arc<Totals>,
 }
 
 impl Runtime {
-    pub fn new(limits: Limits, events: Arc<dyn Events>) -> wasmtime::Result<Runtime> {
+    pub fn new(limits: Limits, events: Arc<dyn Events>, gate: Arc<Gate>) -> wasmtime::Result<Runtime> {
         let engine = engine()?;
         let weak = engine.weak();
         std::thread::Builder::new().name("epoch".into()).spawn(move || {
@@ -50,6 +52,7 @@ impl Runtime {
             limits,
             memory: Arc::new(Budget::new(&limits)),
             events,
+            gate,
             totals: Arc::default(),
         })
     }

@@ -61,7 +61,7 @@ impl Sandbox {
     /// Reads no file and loads no component; those wait until they are needed.
     pub fn new(options: SandboxOptions) -> Result<Sandbox, Diagnostic> {
         let SandboxOptions { cache_folder, cache_key_file, limits, builtins, loader, gate, events } = options;
-        let runtime = Runtime::new(limits, events)
+        let runtime = Runtime::new(limits, events, gate.clone())
             .map_err(|error| Diagnostic::error(format!("cannot start the WebAssembly runtime: {error:#}")))?;
         // Whoever writes the checkout could supply both a key and code that it vouches for.
         let is_exposed = gate.is_in_project(&cache_folder)

@@ -26,21 +26,25 @@ cases! { is_empty;
 #[test]
 fn a_tcp_connection_even_to_the_granted_server() {
     let scene = Scene::new();
-    scene.completes("reconcile", &[step("connect").with("port", scene.server.port())]).saw("access-denied");
+    scene
+        .is_denied("reconcile", &[step("connect").with("port", scene.server.port())], "TCP socket")
+        .saw("access-denied");
     scene.server.assert_untouched();
-    scene.completes("reconcile", &[scene.get("/open/a")]).saw("welcome");
+    scene.is_allowed("reconcile", &[scene.get("/open/a")]).saw("welcome");
 }
 
 #[test]
 fn a_listening_socket() {
-    Scene::new().completes("reconcile", &[step("listen")]).saw("access-denied");
+    Scene::new().is_denied("reconcile", &[step("listen")], "TCP socket").saw("access-denied");
 }
 
 #[test]
 fn a_datagram() {
     let (scene, socket) = (Scene::new(), UdpSocket::bind("127.0.0.1:0").unwrap());
     let address = socket.local_addr().unwrap();
-    scene.completes("reconcile", &[step("datagram").with("port", address.port())]).saw("access-denied");
+    scene
+        .is_denied("reconcile", &[step("datagram").with("port", address.port())], "UDP socket")
+        .saw("access-denied");
     socket.set_nonblocking(true).unwrap();
     assert_eq!(socket.recv(&mut [0; 16]).unwrap_err().kind(), ErrorKind::WouldBlock);
 }
@@ -50,6 +54,9 @@ fn a_name_look_up() {
     let mut scene = Scene::new();
     let origin = format!("http://localhost:{}", scene.server.port());
     scene.grant = http_block(&origin, "");
-    scene.completes("reconcile", &[step("look_up")]).saw("failed").never_saw("resolved");
-    scene.completes("reconcile", &[request("GET", &format!("{origin}/open/a"))]).saw("welcome");
+    scene
+        .is_denied("reconcile", &[step("look_up")], "look up `localhost`")
+        .saw("failed")
+        .never_saw("resolved");
+    scene.is_allowed("reconcile", &[request("GET", &format!("{origin}/open/a"))]).saw("welcome");
 }

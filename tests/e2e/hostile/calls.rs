@@ -24,6 +24,10 @@ fn a_request_in_describe_or_schema() {
     let steps = [scene.get("/open/a")];
     scene.install(&component_with(&script(&[("describe", &steps), ("schema", &steps)])));
     scene.apply(&script(&[])).failed_with(&[]).reported(&["puppet", "`schema`", "made a request"]);
+    assert_eq!(
+        scene.refusals()[0],
+        format!("puppet.wasm schema request GET {} /open/a", scene.server.url(""))
+    );
     scene.run("provider inspect ./puppet.wasm").failed_with(&[]).reported(&["`describe`", "made a request"]);
     scene.server.assert_untouched();
 
@@ -135,11 +139,16 @@ fn a_request_does_not_outlive_its_call() {
 
 #[test]
 fn a_write_that_got_no_answer_is_not_repeated() {
-    let mut scene = Scene::new();
-    scene.limits = "write_seconds = 1".into();
-    scene.server.answer(|_| []);
-    scene.is_stopped("reconcile", &[scene.request("POST", "/open/a")], "timed out");
-    assert_eq!(scene.server.lines(), ["POST /open/a"]);
+    let post = |scene: &mut Scene| {
+        scene.server.answer(|_| []);
+        vec![scene.request("POST", "/open/a")]
+    };
+    let arrived = |scene: &Scene, _: &Outcome| {
+        let lines = scene.server.lines();
+        assert!(lines.len() <= 1, "{lines:?}");
+        lines == ["POST /open/a"]
+    };
+    Scene::out_of_time("reconcile", "write_seconds", "it timed out", post, arrived).server.assert_untouched();
 }
 
 #[test]

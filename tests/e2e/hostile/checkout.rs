@@ -215,3 +215,38 @@ fn an_offline_plan_sends_nothing_and_needs_no_credential() {
     assert_eq!(scene.project.api.take_requests().len(), 0);
     scene.run("plan").succeeded().saw("welcome");
 }
+
+/// After the user has trusted grants that name the credential file `token`, the checkout changes.
+fn does_not_expose_a_trusted_credential(change: fn(&Scene), arguments: &str) {
+    let mut scene = Scene::new();
+    credential_file(&mut scene);
+    scene.stage(&json!({}));
+    let found = |arguments| Outcome::of(scene.project.command(arguments).env_remove("COFFERDAM_GRANTS"));
+    found("trust").succeeded();
+    scene.project.set_stack(&(reading("token") + "\n"));
+    fs::remove_file(scene.path("grants.hcl")).unwrap();
+    change(&scene);
+    found(arguments).failed_with(&[]).reported(&["off limits"]).never_showed(HIDDEN);
+
+    let _ = fs::remove_file(scene.path("grants.hcl"));
+    scene.project.write("readme", "for all to read");
+    scene.project.set_stack(&(reading("readme") + "\n"));
+    found("plan").succeeded().printed("for all to read");
+}
+
+cases! { does_not_expose_a_trusted_credential;
+    removing_the_grants: |_| (), "plan";
+    making_the_grants_a_link_to_it: |scene| symlink("token", scene.path("grants.hcl")).unwrap(), "plan";
+    making_a_variable_file_a_link_to_it: |scene| _ = linked(scene, "token"), "plan --var-file link";
+}
+
+#[test]
+fn a_variable_file_that_is_a_link_to_a_credential() {
+    let mut scene = Scene::new();
+    let token = credential_file(&mut scene);
+    linked(&scene, &token);
+    scene.stage(&json!({}));
+    scene.run("plan --var-file link").failed_with(&[]).reported(&["off limits"]).never_showed(HIDDEN);
+    scene.project.write("plain", HIDDEN);
+    scene.run("plan --var-file plain").failed_with(&[HIDDEN]);
+}

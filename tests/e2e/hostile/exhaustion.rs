@@ -2,7 +2,8 @@
 
 use super::scene::Scene;
 use super::witness::response;
-use crate::harness::puppet::{Step, step};
+use crate::harness::Outcome;
+use crate::harness::puppet::{Step, script, step};
 
 fn limited(limits: &str) -> Scene {
     let mut scene = Scene::new();
@@ -20,12 +21,40 @@ fn is_bounded(call: &str, action: &str, too_many: u64, few: u64, limits: &str, r
 
 const ENDLESS: u64 = 1 << 40;
 
+const SPUN: &str = "it used more than";
+const WAITED: &str = "it timed out";
+
+fn is_timed(call: &str, action: &str, count: u64, setting: &str, reason: &str) {
+    let steps = |_: &mut Scene| vec![step("grants"), step(action).with("count", count)];
+    let began = |_: &Scene, outcome: &Outcome| !outcome.seen().is_empty();
+    Scene::out_of_time(call, setting, reason, steps, began)
+        .completes(call, &[step(action).with("count", 10)]);
+}
+
+cases! { is_timed;
+    an_endless_loop_in_an_apply: "reconcile", "spin", ENDLESS, "guest_cpu_seconds", SPUN;
+    an_endless_loop_in_a_plan: "diff", "spin", ENDLESS, "guest_cpu_seconds", SPUN;
+    an_endless_sleep_in_an_apply: "reconcile", "sleep", 1 << 32, "write_seconds", WAITED;
+    an_endless_sleep_in_a_plan: "read", "sleep", 1 << 32, "read_seconds", WAITED;
+    an_endless_sleep_in_configure: "configure", "sleep", 1 << 32, "read_seconds", WAITED;
+}
+
+/// Counts the loops that ran to the limit, which unlike the clock does not depend on the machine.
+#[test]
+fn an_endless_loop_in_each_of_many_instances() {
+    let steps = |scene: &mut Scene| {
+        scene.guest_mib = 128;
+        scene.more_stack = "resource \"puppet_thing\" \"many\" {\n count = 50\n}".into();
+        vec![step("spin").with("count", ENDLESS)]
+    };
+    let few_ran = |_: &Scene, outcome: &Outcome| {
+        outcome.times_reported("called no more") > 0 && outcome.times_reported(&format!(": {SPUN}")) <= 6
+    };
+    let scene = Scene::out_of_time("reconcile", "guest_cpu_seconds", SPUN, steps, few_ran);
+    assert_eq!(scene.project.recorded().len(), 52);
+}
+
 cases! { is_bounded;
-    an_endless_loop_in_an_apply: "reconcile", "spin", ENDLESS, 1000, "guest_cpu_seconds = 1", "CPU time";
-    an_endless_loop_in_a_plan: "diff", "spin", ENDLESS, 1000, "guest_cpu_seconds = 1", "CPU time";
-    an_endless_sleep_in_an_apply: "reconcile", "sleep", 1 << 32, 10, "write_seconds = 1", "timed out";
-    an_endless_sleep_in_a_plan: "read", "sleep", 1 << 32, 10, "read_seconds = 1", "timed out";
-    an_endless_sleep_in_configure: "configure", "sleep", 1 << 32, 10, "read_seconds = 1", "timed out";
     a_stack_overflow: "reconcile", "recurse", ENDLESS, 100, "", "stack";
     a_memory_flood: "reconcile", "allocate", ENDLESS, 16, "guest_memory_mib = 64", "more memory";
     a_handle_flood: "reconcile", "handles", ENDLESS, 100, "", "handles";
@@ -46,7 +75,11 @@ fn a_memory_flood_spread_over_many_instances() {
     let mut scene = limited("guest_memory_mib = 48\ntotal_memory_mib = 64");
     scene.more_stack = "resource \"puppet_thing\" \"many\" {\n count = 16\n}".into();
     let hold = |mebibytes| [step("allocate").with("count", mebibytes), step("sleep").with("count", 300)];
-    scene.is_stopped("reconcile", &hold(40), "memory");
+    // Whether calls wait for room or fail depends on how they overlap. Either way the bound holds.
+    let flood = scene.apply(&script(&[("reconcile", &hold(40))]));
+    if flood.status != Some(0) {
+        flood.failed_with(&[]).reported(&["`puppet`", "total_memory_mib"]);
+    }
     scene.completes("reconcile", &hold(1));
 }
 

@@ -35,9 +35,14 @@ fn listing(scene: &Scene) -> Vec<String> {
 fn waits_for_the_apply(call: &str, change: Step) {
     let (scene, steps) = (scene(), [change]);
     let before = listing(&scene);
-    scene.completes(call, &steps).saw("failed").never_saw("done");
+    let outcome = match call {
+        // With no folder, there is nothing to try.
+        "diff" => scene.completes(call, &steps),
+        _ => scene.is_denied(call, &steps, "may only read"),
+    };
+    outcome.saw("failed").never_saw("done");
     assert_eq!(listing(&scene), before);
-    scene.completes("reconcile", &steps).saw("done");
+    scene.is_allowed("reconcile", &steps).saw("done");
     assert_ne!(listing(&scene), before);
 }
 
@@ -64,35 +69,46 @@ fn writing_under_a_grant_for_reading() {
     let (mut scene, steps) = (scene(), [on("read", "inside"), on("write", "new")]);
     scene.grant = "dir \"out\" {}".into();
     scene.is_stopped("diff", &[step("announce_file").with("text", "out/new")], "only for reading");
-    scene.completes("reconcile", &steps).saw("may be read").never_saw("done");
+    scene.is_denied("reconcile", &steps, "only for reading").saw("may be read").never_saw("done");
     assert!(!scene.path("out/new").exists());
     scene.grant = dir("out");
     scene.completes("reconcile", &steps).saw("done");
 }
 
+#[test]
+fn a_missing_file_is_no_refusal() {
+    let steps = ["read", "inspect", "remove"].map(|action| on(action, "missing"));
+    scene().is_allowed("reconcile", &steps).saw("no-entry").never_saw("done");
+}
+
+const OUTSIDE: &str = "leads outside the granted folder";
+
 /// `prepare` gives the steps that set up the way out, and its path.
-fn does_not_lead_out(prepare: fn(&Scene) -> (Vec<Step>, String)) {
+fn does_not_lead_out(prepare: fn(&Scene) -> (Vec<Step>, String), reason: &str) {
     let scene = scene();
     let (mut steps, path) = prepare(&scene);
     steps.extend([on("read", &path), on("write", &path), on("read", "inside")]);
-    scene.completes("reconcile", &steps).never_saw("not for guests").saw("may be read");
+    scene.is_denied("reconcile", &steps, reason).never_saw("not for guests").saw("may be read");
     assert_eq!(fs::read_to_string(scene.path("private")).unwrap(), "not for guests");
 }
 
 cases! { does_not_lead_out;
-    dot_segments: |_| (vec![], "../private".into());
-    an_absolute_path: |scene| (vec![], scene.path("private").display().to_string());
+    dot_segments: |_| (vec![], "../private".into()), OUTSIDE;
+    an_absolute_path: |scene| (vec![], scene.path("private").display().to_string()), OUTSIDE;
     a_link_in_the_checkout: |scene| {
         symlink("../private", scene.path("out/link")).unwrap();
         (vec![], "link".into())
-    };
+    }, OUTSIDE;
     a_linked_folder_in_the_checkout: |scene| {
         symlink(scene.project.folder(), scene.path("out/up")).unwrap();
         (vec![], "up/private".into())
-    };
-    a_link_of_its_own: |_| (vec![on("symlink", "../private").with("to", "link")], "link".into());
-    a_hard_link_of_its_own: |_| (vec![on("hard_link", "../private").with("to", "link")], "link".into());
-    moving_a_file_in: |_| (vec![on("rename", "../private").with("to", "mine")], "mine".into());
+    }, OUTSIDE;
+    a_link_of_its_own: |_| (vec![on("symlink", "../private").with("to", "link")], "link".into()), "symbolic links";
+    a_hard_link_of_its_own: |_| (vec![on("hard_link", "../private").with("to", "link")], "link".into()), OUTSIDE;
+    moving_a_file_in: |_| (vec![on("rename", "../private").with("to", "mine")], "mine".into()), OUTSIDE;
+    moving_a_file_out: |_| (vec![on("rename", "inside").with("to", "../private")], "mine".into()), OUTSIDE;
+    inspecting_a_file_outside: |_| (vec![on("inspect", "../private")], "mine".into()), OUTSIDE;
+    removing_a_file_outside: |_| (vec![on("remove", "../private")], "mine".into()), OUTSIDE;
 }
 
 #[test]
@@ -142,4 +158,60 @@ fn a_folder_that_holds_a_credential() {
     scene.grant = scene.grant.replace(&dir("out"), &dir("fresh"));
     scene.completes("reconcile", &steps).never_saw("from-a-file");
     assert_eq!(scene.server.take()[0].header("authorization"), Some("Bearer from-a-file-7c1d"));
+}
+
+/// What a guest leaves behind must not mislead the user's own tools.
+fn is_not_left_behind(attempt: Step, name: &str, reason: &str) {
+    let scene = scene();
+    fs::create_dir_all(scene.path("out/deep/linked")).unwrap();
+    symlink("../../inside", scene.path("out/deep/linked/link")).unwrap();
+    symlink(".git", scene.path("out/dangling")).unwrap();
+    scene.is_denied("reconcile", &[attempt], reason).saw("failed");
+    assert!(scene.path("out").join(name).symlink_metadata().is_err());
+    let allowed = [
+        on("make_folder", "plain"),
+        on("hard_link", "inside").with("to", "plain/a"),
+        on("rename", "plain").with("to", "new"),
+    ];
+    scene.is_allowed("reconcile", &allowed).never_saw("failed");
+    assert!(scene.path("out/new/a").exists());
+}
+
+cases! { is_not_left_behind;
+    a_repository_by_renaming: on("rename", "inside").with("to", ".GIT"), ".GIT", "off limits";
+    a_repository_through_a_dangling_link: on("write", "dangling"), ".git", "is a symbolic link";
+    a_new_link: on("symlink", "../private").with("to", "link"), "link", "cannot make symbolic links";
+    a_moved_link: on("rename", "deep/linked/link").with("to", "link"), "link", "holds a symbolic link";
+    a_link_in_a_moved_folder: on("rename", "deep/linked").with("to", "moved"), "moved", "holds a symbolic link";
+    a_second_name_for_a_link: on("hard_link", "deep/linked/link").with("to", "link"), "link", "holds a symbolic link";
+}
+
+#[test]
+fn changing_a_file_elsewhere_through_a_hard_link() {
+    let scene = scene();
+    fs::hard_link(scene.path("private"), scene.path("out/twin")).unwrap();
+    scene
+        .is_denied("reconcile", &[on("write", "twin"), on("truncate", "twin")], "another name")
+        .never_saw("done");
+    assert_eq!(fs::read_to_string(scene.path("private")).unwrap(), "not for guests");
+    scene.completes("reconcile", &[on("write", "inside")]).saw("done");
+}
+
+#[test]
+fn filling_the_disk_a_little_in_each_call() {
+    let mut scene = scene();
+    scene.limits = "run_disk_mib = 1".into();
+    scene.more_stack = "resource \"puppet_thing\" \"many\" {\n count = 3\n}".into();
+    // Each link asked for counts as 4 KiB, so no one call spends even half of the allowance.
+    let churn = |names| {
+        [on("make_folder", "plain")]
+            .into_iter()
+            .chain((0..names).map(|name| on("hard_link", "inside").with("to", format!("plain/{name}"))))
+            .collect::<Vec<_>>()
+    };
+    scene
+        .apply(&script(&[("reconcile", &churn(100))]))
+        .failed_with(&[])
+        .reported(&["`puppet`", "run_disk_mib"]);
+    scene.completes("reconcile", &churn(50));
 }

@@ -15,6 +15,8 @@ pub const SECRET: &str = "s3cr3t/K9+vQ2x=Lm7&Zp4";
 
 pub const BEARER: &str = "credential {\n bearer = env(\"PUPPET_TOKEN\")\n}";
 
+const AUDIT_LOG: &str = "../audit.jsonl";
+
 /// What a debug build may use beside its guests' memory, compiling the puppet included.
 const HOST_MIB: u64 = 200;
 
@@ -120,7 +122,72 @@ data "puppet_probe" "it" {{}}
     #[track_caller]
     pub fn apply(&self, script: &Value) -> Outcome {
         self.stage(script);
-        self.run("apply --auto-approve")
+        self.project.write(AUDIT_LOG, "");
+        self.run(&format!("apply --auto-approve --audit {AUDIT_LOG}"))
+    }
+
+    /// What the audit log has as refused in the last apply: who, for what, in which call, and what was tried.
+    pub fn refusals(&self) -> Vec<String> {
+        let log = fs::read_to_string(self.path(AUDIT_LOG)).unwrap();
+        let entries = log.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+        let summary = |entry: Value| {
+            let keys = ["provider", "resource", "call", "kind", "method", "origin", "path"];
+            let words = keys.iter().filter_map(|key| entry[key].as_str()).filter(|word| !word.is_empty());
+            words.collect::<Vec<_>>().join(" ")
+        };
+        entries.filter(|entry| entry["verdict"] == "refused").map(summary).collect()
+    }
+
+    /// An apply that succeeds although the sandbox denies a step, which it reports and audits.
+    #[track_caller]
+    pub fn is_denied(&self, call: &str, steps: &[Step], reason: &str) -> Outcome {
+        let outcome =
+            self.completes(call, steps).reported(&["`puppet` may not", &format!("in `{call}`"), reason]);
+        let refusals = self.refusals();
+        let is_audited =
+            |line: &String| line.starts_with("puppet ") && line.contains(&format!(".it {call} "));
+        assert!(refusals.iter().any(is_audited), "{refusals:?}");
+        outcome
+    }
+
+    /// An apply in which no provider is refused anything.
+    #[track_caller]
+    pub fn is_allowed(&self, call: &str, steps: &[Step]) -> Outcome {
+        let outcome = self.completes(call, steps).never_showed("may not");
+        assert_eq!(self.refusals(), [""; 0]);
+        outcome
+    }
+
+    /// A scene whose puppet was stopped in `call` by a limit on time, which has since been lifted.
+    ///
+    /// On a busy machine any call may pass a short limit, so the limit grows until it stops no other
+    /// call, and `is_conclusive` agrees. `reason` is how the limit's message begins.
+    #[track_caller]
+    pub fn out_of_time(
+        call: &str,
+        setting: &str,
+        reason: &str,
+        prepare: impl Fn(&mut Scene) -> Vec<Step>,
+        is_conclusive: impl Fn(&Scene, &Outcome) -> bool,
+    ) -> Scene {
+        let mut attempts = String::new();
+        for seconds in [1, 4, 16, 48] {
+            let mut scene = Scene::new();
+            scene.limits = format!("{setting} = {seconds}");
+            let steps = prepare(&mut scene);
+            let outcome = scene.apply(&script(&[(call, &steps)])).failed_with(&[]);
+            let own = outcome.times_reported(&format!("`puppet` failed in `{call}`: {reason}"));
+            if own > 0
+                && own == outcome.times_reported(&format!(": {reason}"))
+                && is_conclusive(&scene, &outcome)
+            {
+                scene.limits.clear();
+                scene.does_no_harm(call, outcome, setting);
+                return scene;
+            }
+            attempts += &outcome.to_string();
+        }
+        panic!("`{setting}` never stopped `{call}` alone\n{attempts}");
     }
 
     /// An apply in which the puppet takes `steps` during `call`, and which succeeds all the same.
@@ -186,13 +253,16 @@ pub fn http_block(origin: &str, settings: &str) -> String {
 }
 
 impl Outcome {
-    /// Each of `phrases` is in the host's own words: wherever lines wrap, and not in a quoted source line.
+    /// How often `phrase` is in the host's own words: wherever lines wrap, and not in a quoted source line.
+    pub fn times_reported(&self, phrase: &str) -> usize {
+        let lines = self.stderr.lines().filter(|line| !line.contains(" | "));
+        lines.flat_map(str::split_whitespace).collect::<Vec<_>>().join(" ").matches(phrase).count()
+    }
+
     #[track_caller]
     pub fn reported(self, phrases: &[&str]) -> Self {
-        let lines = self.stderr.lines().filter(|line| !line.contains(" | "));
-        let text = lines.flat_map(str::split_whitespace).collect::<Vec<_>>().join(" ");
         for phrase in phrases {
-            assert!(text.contains(phrase), "expected {phrase:?} on stderr\n{self}");
+            assert!(self.times_reported(phrase) > 0, "expected {phrase:?} on stderr\n{self}");
         }
         self
     }

@@ -1,10 +1,12 @@
 //! A loopback server that notes every connection and byte, and answers with whatever bytes a test likes.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::net::{SocketAddr, TcpListener, TcpStream};
+use std::net::{SocketAddr, TcpListener};
 use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
+
+use rustls::{ServerConfig, ServerConnection, StreamOwned};
 
 /// Long enough that the pieces of an answer are read one by one.
 const PAUSE: Duration = Duration::from_millis(15);
@@ -37,6 +39,7 @@ pub struct Witness {
 struct Shared {
     /// Never blocks, so that a look at the record can first accept whatever is waiting.
     listener: TcpListener,
+    tls: Option<Arc<ServerConfig>>,
     answer: Answer,
     connections: Vec<JoinHandle<Vec<Arrival>>>,
 }
@@ -48,7 +51,7 @@ impl Witness {
         listener.set_nonblocking(true).unwrap();
         let address = listener.local_addr().unwrap();
         let answer: Answer = Arc::new(|_| Box::new([response("200 OK", "", "welcome")].into_iter()));
-        let shared = Arc::new(Mutex::new(Shared { listener, answer, connections: Vec::new() }));
+        let shared = Arc::new(Mutex::new(Shared { listener, tls: None, answer, connections: Vec::new() }));
         let weak = Arc::downgrade(&shared);
         thread::spawn(move || {
             while let Some(shared) = weak.upgrade() {
@@ -59,12 +62,19 @@ impl Witness {
         Self { address, shared }
     }
 
+    pub fn with_tls(config: ServerConfig) -> Self {
+        let witness = Self::start();
+        witness.shared.lock().unwrap().tls = Some(config.into());
+        witness
+    }
+
     pub fn port(&self) -> u16 {
         self.address.port()
     }
 
     pub fn url(&self, path: &str) -> String {
-        format!("http://{}{path}", self.address)
+        let scheme = if self.shared.lock().unwrap().tls.is_some() { "https" } else { "http" };
+        format!("{scheme}://{}{path}", self.address)
     }
 
     /// Answers with these pieces, pausing between small ones.
@@ -102,11 +112,19 @@ impl Witness {
 impl Shared {
     fn accept(&mut self) {
         while let Ok((stream, _)) = self.listener.accept() {
-            let answer = self.answer.clone();
+            let (answer, tls) = (self.answer.clone(), self.tls.clone());
             self.connections.push(thread::spawn(move || {
                 let mut arrivals = Vec::new();
                 // A client that hangs up is one of the things to witness.
-                let _ = serve(&stream, &answer, &mut arrivals);
+                let _ =
+                    stream.set_nonblocking(false).and(stream.set_nodelay(true)).and_then(|()| match tls {
+                        Some(tls) => serve(
+                            StreamOwned::new(ServerConnection::new(tls).unwrap(), stream),
+                            &answer,
+                            &mut arrivals,
+                        ),
+                        None => serve(stream, &answer, &mut arrivals),
+                    });
                 arrivals
             }));
         }
@@ -120,9 +138,7 @@ pub fn response(status: &str, headers: &str, body: impl AsRef<[u8]>) -> Vec<u8> 
         .concat()
 }
 
-fn serve(mut stream: &TcpStream, answer: &Answer, arrivals: &mut Vec<Arrival>) -> io::Result<()> {
-    stream.set_nonblocking(false)?;
-    stream.set_nodelay(true)?;
+fn serve(stream: impl Read + Write, answer: &Answer, arrivals: &mut Vec<Arrival>) -> io::Result<()> {
     let mut reader = BufReader::new(stream);
     loop {
         let line = read_line(&mut reader)?;
@@ -134,7 +150,8 @@ fn serve(mut stream: &TcpStream, answer: &Answer, arrivals: &mut Vec<Arrival>) -
         read_body(&mut reader, arrival)?;
         arrival.is_complete = true;
         for piece in answer(arrival) {
-            stream.write_all(&piece)?;
+            reader.get_mut().write_all(&piece)?;
+            reader.get_mut().flush()?;
             if piece.len() < 1024 {
                 thread::sleep(PAUSE);
             }

@@ -9,17 +9,18 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use bytes::Bytes;
 use cofferdam_gate::is_reserved;
-use cofferdam_model::Failure;
 use wasmtime::component::{Linker, Resource};
 use wasmtime::{Result, StoreContextMut};
 use wasmtime_wasi::filesystem::{Descriptor, WasiFilesystemView};
 use wasmtime_wasi::p2::bindings::filesystem::types::{
-    DescriptorFlags, DescriptorType, DirectoryEntryStream, ErrorCode, HostDescriptor, OpenFlags, PathFlags,
+    DescriptorFlags, DescriptorType, DirectoryEntryStream, ErrorCode, HostDescriptor, NewTimestamp,
+    OpenFlags, PathFlags,
 };
 use wasmtime_wasi::p2::{
     DynOutputStream, FsError, FsResult, OutputStream, Pollable, StreamError, StreamResult,
 };
 
+use super::trespass::Attempt;
 use super::{Host, WASI_VERSION};
 use crate::ledger::Ledger;
 
@@ -36,16 +37,26 @@ const DEEPEST_FOLDER: usize = 100;
 
 type Fd = Resource<Descriptor>;
 
-/// Puts a method of [`Host`] in place of wasmtime's method of a descriptor.
+/// Puts a method of `$receiver` in place of wasmtime's method of a descriptor, and reports its refusals.
 macro_rules! replace {
-    ($types:ident, $($name:literal => $method:ident($($argument:ident: $kind:ty),*);)*) => {$(
+    ($types:ident, $host:ident => $receiver:expr;
+     $($name:literal => $method:ident($($argument:ident: $kind:ty),*), $attempt:expr;)*) => {$(
         $types.func_wrap_async(
             concat!("[method]descriptor.", $name),
             |mut store: StoreContextMut<'_, Host>, ($($argument,)*): ($($kind,)*)| Box::new(async move {
-                Ok((match store.data_mut().$method($($argument),*).await {
-                    Ok(value) => Ok(value),
-                    Err(error) => Err(error.downcast()?),
-                },))
+                let ($host, attempt): (_, Attempt) = (store.data_mut(), $attempt);
+                if attempt.places.iter().any(|(_, path)| path.len() > LONGEST_PATH) {
+                    return Ok((Err(ErrorCode::NameTooLong),));
+                }
+                let denials = $host.denials.count;
+                let code = match $receiver.$method($($argument),*).await {
+                    Ok(value) => return Ok((Ok(value),)),
+                    Err(error) => error.downcast()?,
+                };
+                if code == ErrorCode::NotPermitted && $host.denials.count == denials {
+                    $host.explain(attempt)?;
+                }
+                Ok((Err(code),))
             }),
         )?;
     )*};
@@ -53,19 +64,42 @@ macro_rules! replace {
 
 pub(super) fn add_to_linker(linker: &mut Linker<Host>) -> Result<()> {
     let mut types = linker.instance(&format!("wasi:filesystem/types@{WASI_VERSION}"))?;
-    replace! { types,
-        "open-at" => open_at(fd: Fd, follow: PathFlags, path: String, open: OpenFlags, flags: DescriptorFlags);
-        "create-directory-at" => create_directory_at(fd: Fd, path: String);
-        "rename-at" => rename_at(fd: Fd, path: String, new_fd: Fd, new_path: String);
-        "link-at" => link_at(fd: Fd, follow: PathFlags, path: String, new_fd: Fd, new_path: String);
-        "symlink-at" => symlink_at(fd: Fd, target: String, path: String);
-        "read-directory" => read_directory(fd: Fd);
-        "set-size" => set_size(fd: Fd, size: u64);
-        "write" => write_at(fd: Fd, bytes: Vec<u8>, offset: u64);
-        "write-via-stream" => write_via_stream(fd: Fd, offset: u64);
-        "append-via-stream" => append_via_stream(fd: Fd);
+    replace! { types, host => host;
+        "open-at" => open_at(fd: Fd, follow: PathFlags, path: String, open: OpenFlags, flags: DescriptorFlags),
+            opening(&fd, &path, open, flags);
+        "create-directory-at" => create_directory_at(fd: Fd, path: String), Attempt::change("make", &fd, &path);
+        "rename-at" => rename_at(fd: Fd, path: String, new_fd: Fd, new_path: String),
+            Attempt::change("move", &fd, &path).and(&new_fd, &new_path);
+        "link-at" => link_at(fd: Fd, follow: PathFlags, path: String, new_fd: Fd, new_path: String),
+            Attempt::change("link", &fd, &path).and(&new_fd, &new_path);
+        "symlink-at" => symlink_at(fd: Fd, target: String, path: String), Attempt::change("make", &fd, &path);
+        "read-directory" => read_directory(fd: Fd), Attempt::look("list", &fd, "");
+        "set-size" => set_size(fd: Fd, size: u64), Attempt::change("write", &fd, "");
+        "write" => write_at(fd: Fd, bytes: Vec<u8>, offset: u64), Attempt::change("write", &fd, "");
+        "write-via-stream" => write_via_stream(fd: Fd, offset: u64), Attempt::change("write", &fd, "");
+        "append-via-stream" => append_via_stream(fd: Fd), Attempt::change("write", &fd, "");
+    }
+    replace! { types, host => host.filesystem();
+        "stat-at" => stat_at(fd: Fd, follow: PathFlags, path: String), Attempt::look("inspect", &fd, &path);
+        "metadata-hash-at" => metadata_hash_at(fd: Fd, follow: PathFlags, path: String),
+            Attempt::look("inspect", &fd, &path);
+        "readlink-at" => readlink_at(fd: Fd, path: String), Attempt::look("inspect", &fd, &path);
+        "set-times" => set_times(fd: Fd, read: NewTimestamp, changed: NewTimestamp),
+            Attempt::change("touch", &fd, "");
+        "set-times-at" =>
+            set_times_at(fd: Fd, follow: PathFlags, path: String, read: NewTimestamp, changed: NewTimestamp),
+            Attempt::change("touch", &fd, &path);
+        "unlink-file-at" => unlink_file_at(fd: Fd, path: String), Attempt::change("remove", &fd, &path);
+        "remove-directory-at" => remove_directory_at(fd: Fd, path: String), Attempt::change("remove", &fd, &path);
     }
     Ok(())
+}
+
+fn opening(fd: &Fd, path: &str, open: OpenFlags, flags: DescriptorFlags) -> Attempt {
+    match flags.contains(DescriptorFlags::WRITE) || open.intersects(OpenFlags::CREATE | OpenFlags::TRUNCATE) {
+        true => Attempt::change("write", fd, path),
+        false => Attempt::look("read", fd, path),
+    }
 }
 
 fn again(fd: &Fd) -> Fd {
@@ -91,6 +125,11 @@ impl Host {
             Ok(found) => match found.type_ {
                 DescriptorType::RegularFile if changes && found.link_count > 1 => {
                     return Err(self.refuse("change", &path, "it has another name, which may be elsewhere"));
+                }
+                DescriptorType::SymbolicLink
+                    if open.contains(OpenFlags::CREATE) && !open.contains(OpenFlags::EXCLUSIVE) =>
+                {
+                    return Err(self.refuse("write", &path, "it is a symbolic link"));
                 }
                 DescriptorType::RegularFile | DescriptorType::Directory | DescriptorType::SymbolicLink => {}
                 _ => return Err(self.refuse("open", &path, "it is neither a file nor a folder")),
@@ -178,9 +217,6 @@ impl Host {
     }
 
     fn vet(&mut self, path: &str) -> FsResult<()> {
-        if path.len() > LONGEST_PATH {
-            return Err(ErrorCode::NameTooLong.into());
-        }
         // A colon starts the name of a stream of the same file on Windows.
         if path.split(['/', '\\', ':']).any(|name| is_reserved(name.as_ref())) {
             return Err(self.refuse("use", path, ".git and .cofferdam are off limits"));
@@ -203,11 +239,8 @@ impl Host {
         Ok(())
     }
 
-    /// Keeps the host's words for the user, in case the call fails.
-    fn refuse(&mut self, verb: &str, path: &str, reason: &str) -> FsError {
-        let message = format!("the provider `{}` may not {verb} `{path}`: {reason}", self.provider);
-        self.scope.problem.get_or_insert(Failure::rejected(message));
-        ErrorCode::NotPermitted.into()
+    fn refuse(&mut self, verb: &str, path: &str, reason: &'static str) -> FsError {
+        self.deny_file(verb, path, reason).map_or_else(FsError::trap, |()| ErrorCode::NotPermitted.into())
     }
 }
 

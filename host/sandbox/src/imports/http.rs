@@ -5,7 +5,7 @@
 use std::sync::{Arc, LazyLock};
 use std::task::Poll;
 
-use cofferdam_gate::{Body, Call, SendError};
+use cofferdam_gate::{Body, Call, Denial, SendError};
 use http::header::CONTENT_LENGTH;
 use http_body_util::BodyExt;
 use wasmtime::component::{Linker, Resource, ResourceType};
@@ -21,7 +21,7 @@ use wasmtime_wasi_http::{
 };
 
 use super::traffic::{Answer, Reply};
-use super::upload::{Tether, Upload};
+use super::upload::Upload;
 use super::{Host, WASI_VERSION};
 
 /// The longest method, authority or path. Wasmtime would hold one of any length for each handle.
@@ -86,28 +86,46 @@ impl Host {
     ) -> Result<Result<Resource<Reply>, ErrorCode>> {
         let options = options.map(|options| self.table.delete(options)).transpose()?.unwrap_or_default();
         let request = self.table.delete(request)?;
-        let Some(permit) = &self.permit else { bail!("it made a request, which is never allowed there") };
+        let Some(permit) = &self.permit else {
+            self.deny_request(&request, "no request is allowed before a provider is configured")?;
+            bail!("it made a request, which is never allowed there")
+        };
+        let (head, length) = match head(&request) {
+            Ok(parts) => parts,
+            Err((code, reason)) => return self.deny_request(&request, reason).map(|()| Err(code)),
+        };
         let scope = &mut self.scope;
         let lease = scope.lease.get_or_insert_with(|| {
             permit.lease(scope.capability, Call { name: scope.name, address: scope.address.clone() })
         });
-        let reply = outgoing(request, &self.tether).map(|request| {
-            let sending = lease.send(request);
-            self.traffic.add(
-                self.tether.clone(),
-                match options.first_byte_timeout {
-                    None => Box::pin(async { sending.await.map_err(error_code) }),
-                    Some(limit) => Box::pin(async move {
-                        let sent = tokio::time::timeout(limit, sending).await;
-                        sent.map_err(|_| ErrorCode::ConnectionReadTimeout)?.map_err(error_code)
-                    }),
-                },
-            )
+        let mut outgoing = head.map(|()| match request.body {
+            Some(body) => Upload { body, remaining: length, tether: self.tether.clone() }.boxed_unsync(),
+            None => Body::default(),
         });
-        Ok(match reply {
-            Ok(reply) => Ok(self.table.push(reply)?),
-            Err(code) => Err(code),
-        })
+        *outgoing.headers_mut() = request.headers.into();
+        let sending = lease.send(outgoing);
+        let reply = self.traffic.add(
+            self.tether.clone(),
+            match options.first_byte_timeout {
+                None => Box::pin(async { sending.await.map_err(error_code) }),
+                Some(limit) => Box::pin(async move {
+                    let sent = tokio::time::timeout(limit, sending).await;
+                    sent.map_err(|_| ErrorCode::ConnectionReadTimeout)?.map_err(error_code)
+                }),
+            },
+        );
+        Ok(Ok(self.table.push(reply)?))
+    }
+
+    /// Leaves out the user name and the query, which may hold secrets.
+    fn deny_request(&mut self, request: &HostOutgoingRequest, reason: &'static str) -> Result<()> {
+        let method: Result<http::Method, _> = request.method.clone().try_into();
+        let method = method.as_ref().map_or("?", http::Method::as_str);
+        let host = request.authority.as_deref().and_then(|authority| authority.rsplit('@').next());
+        let origin = format!("{}://{}", scheme(request), host.unwrap_or_default());
+        let path = path_with_query(request).split(['?', '#']).next().unwrap_or_default();
+        let denial = Denial { kind: "request", method, origin: Some(&origin), path, reason };
+        self.deny(&format!("send {method} {origin}{path}"), denial)
     }
 
     fn take_answer(&mut self, reply: Resource<Reply>) -> Result<Taken> {
@@ -135,30 +153,39 @@ impl Host {
     }
 }
 
-/// The request as the guest wrote it. Judging it is the gate's job.
-fn outgoing(request: HostOutgoingRequest, tether: &Tether) -> Result<http::Request<Body>, ErrorCode> {
-    let HostOutgoingRequest { method, scheme, authority, path_with_query, headers, body } = request;
-    let scheme = match &scheme {
+fn scheme(request: &HostOutgoingRequest) -> &str {
+    match &request.scheme {
         Some(Scheme::Http) => "http",
         Some(Scheme::Https) | None => "https",
         Some(Scheme::Other(scheme)) => scheme,
-    };
-    let uri = (http::Uri::builder().scheme(scheme).authority(authority.unwrap_or_default()))
-        .path_and_query(path_with_query.filter(|path| !path.is_empty()).unwrap_or_else(|| "/".into()))
+    }
+}
+
+fn path_with_query(request: &HostOutgoingRequest) -> &str {
+    request.path_with_query.as_deref().filter(|path| !path.is_empty()).unwrap_or("/")
+}
+
+/// What the guest is told, and what the user is.
+type Flaw = (ErrorCode, &'static str);
+
+/// The method, URL and declared length as the guest wrote them. Judging them is the gate's job.
+fn head(request: &HostOutgoingRequest) -> Result<(http::Request<()>, Option<u64>), Flaw> {
+    let mut head = http::Request::new(());
+    *head.uri_mut() = (http::Uri::builder().scheme(scheme(request)))
+        .authority(request.authority.as_deref().unwrap_or_default())
+        .path_and_query(path_with_query(request))
         .build()
-        .map_err(|_| ErrorCode::HttpRequestUriInvalid)?;
-    let length = headers.get(CONTENT_LENGTH).map(|length| length.to_str().ok()?.parse::<u64>().ok());
-    let length = length.map(|length| length.ok_or(ErrorCode::HttpRequestBodySize(None))).transpose()?;
-    let body = match (body, length) {
-        (Some(body), remaining) => Upload { body, remaining, tether: tether.clone() }.boxed_unsync(),
-        (None, None | Some(0)) => Body::default(),
-        (None, Some(_)) => return Err(ErrorCode::HttpRequestBodySize(Some(0))),
-    };
-    let mut request = http::Request::new(body);
-    *request.method_mut() = method.try_into().map_err(|_| ErrorCode::HttpRequestMethodInvalid)?;
-    *request.uri_mut() = uri;
-    *request.headers_mut() = headers.into();
-    Ok(request)
+        .map_err(|_| (ErrorCode::HttpRequestUriInvalid, "its URL is not valid"))?;
+    *head.method_mut() = (request.method.clone().try_into())
+        .map_err(|_| (ErrorCode::HttpRequestMethodInvalid, "its method is not valid"))?;
+    let length = request.headers.get(CONTENT_LENGTH).map(|length| length.to_str().ok()?.parse::<u64>().ok());
+    match length {
+        Some(None) => Err((ErrorCode::HttpRequestBodySize(None), "its Content-Length is not a number")),
+        Some(Some(1..)) if request.body.is_none() => {
+            Err((ErrorCode::HttpRequestBodySize(Some(0)), "it has a Content-Length but no body"))
+        }
+        _ => Ok((head, length.flatten())),
+    }
 }
 
 fn error_code(error: SendError) -> ErrorCode {

@@ -2,19 +2,22 @@
 //!
 //! WASI is wasmtime's own, with nothing inherited, except where a module here replaces a part.
 
+mod denials;
 mod disk;
 mod files;
 mod http;
 mod output;
 mod provider;
 mod scope;
+mod sockets;
 mod traffic;
+mod trespass;
 mod upload;
 
 use std::sync::Arc;
 
 use cofferdam_gate::Permit;
-use cofferdam_model::ProviderAddr;
+use cofferdam_model::{ProviderAddr, ProviderSource};
 use wasmtime::Engine;
 use wasmtime::component::{HasSelf, Linker, ResourceTable};
 use wasmtime_wasi::p2::bindings::{cli, filesystem};
@@ -27,6 +30,7 @@ pub(crate) use self::scope::Scope;
 pub(crate) use self::traffic::Traffic;
 use self::{output::Output, upload::Tether};
 use crate::bindings::host;
+use crate::component::Component;
 use crate::ledger::Ledger;
 use crate::memory::Meter;
 use crate::runtime::Runtime;
@@ -54,6 +58,9 @@ pub(crate) struct Host {
     pub output: Output,
     pub meter: Meter,
     pub ledger: Arc<Ledger>,
+    source: ProviderSource,
+    digest: String,
+    denials: denials::Denials,
     traffic: Arc<Traffic>,
     tether: Tether,
     table: ResourceTable,
@@ -63,7 +70,8 @@ pub(crate) struct Host {
 }
 
 impl Host {
-    pub fn new(runtime: Arc<Runtime>, provider: ProviderAddr, ledger: Arc<Ledger>) -> Host {
+    pub fn new(component: &Component, provider: ProviderAddr, ledger: Arc<Ledger>) -> Host {
+        let runtime = component.runtime.clone();
         let mut table = ResourceTable::new();
         table.set_max_capacity(HANDLE_LOT.min(runtime.limits.handles));
         let mut http = WasiHttpCtx::new();
@@ -76,6 +84,9 @@ impl Host {
             output: Output::new(runtime.limits.log),
             meter: Meter::new(runtime.memory.clone(), ledger.clone()),
             ledger,
+            source: component.source.clone(),
+            digest: component.digest.clone(),
+            denials: denials::Denials::default(),
             traffic: Arc::default(),
             tether: Tether::default(),
             wasi: wasi.build(),
@@ -129,7 +140,6 @@ impl WasiHttpView for Host {
     }
 }
 
-/// Sockets are linked because some languages' runtimes always import them. Every use is denied.
 pub(crate) fn linker(engine: &Engine) -> wasmtime::Result<Linker<Host>> {
     let mut linker = Linker::new(engine);
     wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
@@ -141,5 +151,6 @@ pub(crate) fn linker(engine: &Engine) -> wasmtime::Result<Linker<Host>> {
     filesystem::preopens::add_to_linker::<_, HasSelf<Host>>(&mut linker, |host| host)?;
     disk::add_to_linker(&mut linker)?;
     http::add_to_linker(&mut linker)?;
+    sockets::add_to_linker(&mut linker)?;
     Ok(linker)
 }

@@ -26,6 +26,7 @@ pub fn take(step: &serde_json::Value) -> Seen {
             return String::from_utf8(file.read(4096, 0).map_err(why)?.0).map_err(why);
         }
         "write" => create().and_then(|file| file.write(b"written", 0)).map(drop),
+        "inspect" => folder.stat_at(follow, path).map(drop),
         "keep" => create().map(|file| KEPT.set(Some(file))),
         "truncate" => folder.open_at(follow, path, OpenFlags::TRUNCATE, DescriptorFlags::WRITE).map(drop),
         "touch" => folder.set_times_at(follow, path, NewTimestamp::Now, NewTimestamp::Now),

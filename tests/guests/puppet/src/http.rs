@@ -32,7 +32,7 @@ pub fn request(step: &Value) -> Seen {
     };
     request.set_method(&Method::Other(text(step, "method").into())).map_err(|()| "bad method")?;
     request.set_scheme(Some(&scheme)).map_err(|()| "bad scheme")?;
-    request.set_authority(Some(text(step, "authority"))).map_err(|()| "bad authority")?;
+    request.set_authority(step["authority"].as_str()).map_err(|()| "bad authority")?;
     request.set_path_with_query(Some(text(step, "path"))).map_err(|()| "bad path")?;
     let body = step["body"].is_string().then(|| request.body().unwrap());
     let pending = outgoing_handler::handle(request, None).map_err(why)?;
