@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use cofferdam_model::{
-    Change, Diagnostics, Failure, FailureKind, InstanceId, Origins, Record, Removal, Value,
+    Change, Diagnostics, Failure, FailureKind, Header, InstanceId, Origins, Record, Removal, Value,
 };
 
+use super::leftovers::is_within;
 use super::{Draft, Planner};
 use crate::graph::Graph;
 
@@ -25,8 +26,14 @@ impl Planner {
             return Ok(condemned);
         }
         let planned = draft.planned_ids();
+        let deferred = draft.deferred_scopes();
+        // An object that the stack lets go of is no longer its to delete, whatever it is built on.
         let graph = Graph::new(self.survey.records(), |record| {
-            planned.contains(&record.header.id) || self.reason_to_keep(record, draft, removals).is_none()
+            let Header { id, address, .. } = &record.header;
+            let may_stay = is_within(&deferred, address) || !self.is_in_reach(address, draft);
+            planned.contains(id)
+                || may_stay && !record.is_retired()
+                || self.reason_to_keep(record, draft, removals).is_none()
         });
         let mut tainted = vec![false; graph.len()];
         let mut wave = roots;

@@ -7,7 +7,7 @@ use cofferdam_model::{
     Action, BlockAddr, Diagnostic, Diagnostics, Event, Failure, InstanceAddr, InstanceId, Key, ModuleStep,
     ProviderSource, ProviderSpec, Reason, Record, Removal, Scope, Step, StoredOptions, Value,
 };
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::{Draft, Planner};
 use crate::graph::Graph;
@@ -17,18 +17,22 @@ impl Draft {
         self.steps.iter().flat_map(|step| step.id.into_iter().chain(step.new_id)).collect()
     }
 
+    pub fn deferred_scopes(&self) -> HashSet<Scope> {
+        self.deferred.iter().map(|deferred| deferred.scope.clone()).collect()
+    }
+
     fn options_of(&self, record: &Record) -> StoredOptions {
         let declared = self.options.get(&record.header.address).filter(|_| !record.is_retired());
         *declared.unwrap_or(&record.header.options)
     }
 }
 
-fn is_within(scopes: &HashSet<Scope>, address: &InstanceAddr) -> bool {
+pub(super) fn is_within(scopes: &HashSet<Scope>, address: &InstanceAddr) -> bool {
     !scopes.is_empty() && Scope::around(address).iter().any(|scope| scopes.contains(scope))
 }
 
 impl Planner {
-    fn is_in_reach(&self, address: &InstanceAddr, draft: &Draft) -> bool {
+    pub(super) fn is_in_reach(&self, address: &InstanceAddr, draft: &Draft) -> bool {
         self.is_targeted(address) && !self.is_excluded(address) && !is_within(&draft.shielded, address)
     }
 
@@ -58,9 +62,15 @@ impl Planner {
         let mut leftovers = self.survey.records();
         leftovers.retain(|record| !planned.contains(&record.header.id));
         let out_of_reach = |record: &&Arc<Record>| !self.is_in_reach(&record.header.address, draft);
-        let stranded =
-            leftovers.iter().filter(|record| condemned.contains(&record.header.id)).filter(out_of_reach);
-        let errors: Diagnostics = stranded.map(|record| stranded_error(&record.header.address)).collect();
+        let obstacle = |record: &Arc<Record>| match self.reason_to_keep(record, draft, removals) {
+            _ if out_of_reach(&record) => Some(stranded_error(&record.header.address)),
+            kept => kept.map(|_| retained_error(&record.header.address)),
+        };
+        let errors: Diagnostics = leftovers
+            .iter()
+            .filter(|record| condemned.contains(&record.header.id))
+            .filter_map(obstacle)
+            .collect();
         if !errors.is_empty() {
             return Err(errors);
         }
@@ -69,7 +79,7 @@ impl Planner {
             condemned.contains(&record.header.id) || (draft.deferred.is_empty() && !out_of_reach(&record))
         });
         self.plan_ends(draft, leftovers, removals).await?;
-        let deferred: HashSet<Scope> = draft.deferred.iter().map(|deferred| deferred.scope.clone()).collect();
+        let deferred = draft.deferred_scopes();
         for step in draft.steps.iter_mut().filter(|step| step.action == Action::Delete && !step.retired) {
             step.reason = Some(if is_within(&deferred, &step.address) {
                 Reason::DependencyReplaced
@@ -94,13 +104,20 @@ impl Planner {
         let ending: BTreeMap<_, _> = ending.into_iter().map(|record| (record.header.id, record)).collect();
         let declared: HashSet<_> = draft.steps.iter().map(|step| &step.address).collect();
         let held = self.held_identities(draft, |id| !ending.contains_key(&id));
-        let (view, ending, declared, held) = (&*draft, &ending, &declared, &held);
+        let moved = draft.steps.iter().filter_map(|step| Some((step.previous_address.as_ref()?, &step.address)));
+        let moved: HashMap<_, _> = moved.collect();
+        let (view, ending, declared, held, moved) = (&*draft, &ending, &declared, &held, &moved);
         let plan_end = |id| async move {
             let record = &ending[&id];
             let held = record.identity_key().is_some_and(|key| held.contains(&key));
             let reason =
                 if held { Some(Reason::HeldElsewhere) } else { self.reason_to_keep(record, view, removals) };
-            let step = self.plan_end(record, reason, view, removals).await?;
+            let mut step = self.plan_end(record, reason, view, removals).await?;
+            // When `count` comes or goes, old generations move along with the current one.
+            let stored = step.previous_address.clone().unwrap_or_else(|| step.address.clone());
+            if let Some(&address) = moved.get(&stored) {
+                (step.address, step.previous_address) = (address.clone(), Some(stored));
+            }
             Ok(Step { retired: record.is_retired() || declared.contains(&step.address), ..step })
         };
         let steps = self.for_each(ending.keys().copied().collect(), plan_end).await?;
@@ -246,4 +263,10 @@ fn stranded_error(address: &InstanceAddr) -> Diagnostic {
     )
     .about(address)
     .with_help(format!("It must be replaced too. Add `--target '{address}'`, or plan the whole stack."))
+}
+
+fn retained_error(address: &InstanceAddr) -> Diagnostic {
+    Diagnostic::error("it is built on something that is deleted before it is replaced, but `retain` keeps it")
+        .about(address)
+        .with_help("Apply it without `retain` first, or undo the change that forces the replacement.")
 }

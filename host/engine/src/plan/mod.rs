@@ -5,6 +5,7 @@ mod decide;
 mod leftovers;
 mod pass;
 mod recall;
+mod recover;
 mod survey;
 mod sweep;
 

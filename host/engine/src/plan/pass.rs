@@ -158,11 +158,10 @@ impl Pass {
             progress.changed.insert(step.address.clone(), progress.draft.steps.len());
             progress.changed_blocks.insert(step.address.block.clone());
         }
-        if self.planner.survey.generations(&step.address).len() > 1 {
-            progress
-                .draft
-                .options
-                .insert(step.address.clone(), instance::stored_options(&declaration.options));
+        for address in step.previous_address.iter().chain([&step.address]) {
+            if self.planner.survey.generations(address).len() > 1 {
+                progress.draft.options.insert(address.clone(), instance::stored_options(&declaration.options));
+            }
         }
         progress.draft.steps.push(step);
     }

@@ -63,7 +63,7 @@ pub struct World {
     /// Generations that may be deleted while others only mention them in `loose`.
     pub early: BTreeSet<InstanceId>,
     /// Generations that are left behind on purpose, and so keep nothing in use.
-    pub abandoned: BTreeSet<InstanceId>,
+    pub forgotten: BTreeSet<InstanceId>,
     pub refusals_in_use: usize,
     pub schema_version: u32,
     pub reads: usize,
@@ -205,7 +205,7 @@ impl World {
 
     pub fn delete(&mut self, id: &str, generation: InstanceId) -> Result<(), Failure> {
         let thing = &self.things[id];
-        let counts = |user: &&Thing| !user.maker.is_some_and(|maker| self.abandoned.contains(&maker));
+        let counts = |user: &&Thing| !user.maker.is_some_and(|maker| self.forgotten.contains(&maker));
         let uses = |user: &&Thing| {
             user.mentions("fixed", thing)
                 || (user.mentions("loose", thing) && !self.early.contains(&generation))

@@ -123,6 +123,18 @@ impl Deployment {
     pub fn execute(&mut self, stack: &BoundStack, plan: &Plan) -> Run {
         let early = plan.steps.iter().filter(|step| step.deletes_first() || step.condemned);
         self.cloud.world().early = early.filter_map(|step| step.id).collect();
+        let forgotten =
+            plan.steps.iter().filter(|step| step.action == model::Action::Forget).filter_map(|step| step.id);
+        // A retained orphan is forgotten in the last round, but is nobody's from the first.
+        let is_orphan = |address: &model::InstanceAddr| {
+            !plan.steps.iter().any(|step| step.address == *address)
+                && !plan.deferred.iter().any(|deferred| deferred.scope.contains(address))
+        };
+        let retained = self.state.records.values().filter(|record| record.header.options.retain);
+        let orphans = retained
+            .filter(|record| record.is_retired() || !plan.is_complete() && is_orphan(&record.header.address));
+        let forgotten = forgotten.chain(orphans.map(|record| record.header.id));
+        self.cloud.world().forgotten = forgotten.chain(self.state.released.clone()).collect();
         let (mut store, start) =
             (MemoryStore::new(&self.cloud, &self.state), self.cloud.world().writes.len());
         store.has_key = self.has_key;

@@ -3,5 +3,5 @@ mod deployment;
 mod provider;
 mod store;
 
-pub use cloud::{Cloud, Fault};
+pub use cloud::{Cloud, Fault, Thing};
 pub use deployment::{Deployment, Run};

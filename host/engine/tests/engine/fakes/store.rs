@@ -53,6 +53,7 @@ impl Store for MemoryStore {
             let mut state = log.states.last().unwrap().clone();
             entries.into_iter().for_each(|entry| state.apply(entry));
             assert_eq!(check_invariants(&state), Ok(()));
+            self.cloud.world().forgotten.extend(&state.released);
             log.states.push(state);
         }
         Box::pin(self.clone().sync(log.states.len() - 1))
