@@ -19,5 +19,7 @@ mod init;
 mod inspection;
 mod language;
 mod lifecycle;
+mod saved_plans;
+mod selection;
 mod trust;
 mod values;

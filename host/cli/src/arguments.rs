@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser};
-use cofferdam_model::{PlanMode, Request, Scope, parse_duration};
+use cofferdam_model::{Diagnostic, PlanMode, Request, Scope, parse_duration};
 use cofferdam_run::Job;
 
 use crate::commands::Command;
@@ -108,9 +108,13 @@ impl StackOptions {
 }
 
 impl PlanOptions {
-    pub fn job(self, command: &'static str, mode: PlanMode) -> Job {
+    pub fn job(self, command: &'static str, mode: PlanMode) -> Result<Job, Diagnostic> {
         let PlanOptions { stack, targets, excludes, replace } = self;
-        stack.job(command, Request { mode, targets, excludes, replace, ..Request::default() })
+        if mode != PlanMode::Normal && !replace.is_empty() {
+            return Err(Diagnostic::error("--replace needs a plan that creates things")
+                .with_help("Use `cofferdam apply --replace`."));
+        }
+        Ok(stack.job(command, Request { mode, targets, excludes, replace, ..Request::default() }))
     }
 }
 

@@ -142,6 +142,11 @@ pub(crate) fn generations_collide(old: &ObjectState) -> Failure {
     )
 }
 
+pub(crate) fn nothing_to_import(id: &str) -> Failure {
+    Failure::rejected(format!("there is nothing to import at `{id}`"))
+        .with_help("Correct the id, or remove the `import` block to create it.".to_owned())
+}
+
 fn describe(state: &ObjectState) -> String {
     let identity = &state.object.identity;
     identity

@@ -27,7 +27,7 @@ pub trait Loader: Send + Sync {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum FileInfo {
     File { size: u64, executable: bool },
     Folder,

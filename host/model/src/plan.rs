@@ -5,7 +5,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    DeferReason, Deployment, InstanceAddr, InstanceId, ObjectState, Path, ProviderSpec, Scope, Value,
+    DeferReason, Deployment, InstanceAddr, InstanceId, ObjectState, Path, ProviderAddr, ProviderSpec, Scope,
+    Value,
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -168,6 +169,14 @@ pub enum Takeover {
     /// By an `import` block with this id.
     Import(Value),
     Adopt,
+}
+
+/// An object that was read in order to write its block.
+#[derive(Clone, Debug)]
+pub struct Imported {
+    pub address: InstanceAddr,
+    pub provider: ProviderAddr,
+    pub inputs: Value,
 }
 
 /// An instance as it will be, unknown where that cannot be told yet.

@@ -5,6 +5,7 @@
 mod diagnostics;
 mod difference;
 mod escape;
+mod generated;
 mod inspection;
 mod json;
 mod notation;
@@ -16,6 +17,7 @@ mod style;
 
 pub use diagnostics::diagnostics;
 pub use escape::escape;
+pub use generated::generated;
 pub use inspection::inspection;
 pub use json::{inspection_json, outputs_json, value_json};
 pub use notation::value;

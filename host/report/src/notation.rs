@@ -90,7 +90,8 @@ pub(crate) fn write_string(out: &mut String, text: &str) {
 fn key_text(key: &str) -> Cow<'_, str> {
     let is_name = key.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
         && key.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'-');
-    if is_name {
+    // An object whose first key is a bare `for` would be read as a loop.
+    if is_name && key != "for" {
         return key.into();
     }
     let mut quoted = String::new();

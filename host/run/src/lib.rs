@@ -3,6 +3,7 @@
 
 mod builtins;
 mod checkout;
+mod generate;
 mod grants;
 mod home;
 mod init;
@@ -11,6 +12,8 @@ mod job;
 mod operator;
 mod project;
 mod rounds;
+mod saved;
+mod snapshot;
 
 pub use cofferdam_engine::Cancel;
 pub use cofferdam_sandbox::{COMPILE_COMMAND, serve_compilation};

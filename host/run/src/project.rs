@@ -9,7 +9,7 @@ use cofferdam_engine::{Cancel, Engine, EngineOptions, System};
 use cofferdam_gate::{Files, Gate, GateOptions, Grants};
 use cofferdam_lang::{BoundStack, Inputs, Stack};
 use cofferdam_model::{
-    Deployment, Diagnostic, Diagnostics, Evaluator, Event, Events, Secrets, State, StateId,
+    Deployment, Diagnostic, Diagnostics, Evaluator, Event, Events, Loader, Secrets, State, StateId,
 };
 use cofferdam_sandbox::{Sandbox, SandboxOptions};
 use cofferdam_state::{KeySource, Keyring, LocalState, Unseal};
@@ -69,7 +69,8 @@ impl Project {
     pub async fn validate(&self) -> Result<(), Diagnostics> {
         let files = self.ungranted_files()?;
         let stack = self.bound(Stack::load(files.clone(), &self.options.stage)?.bind_unknown())?;
-        let errors = self.engine(Grants::default(), files, &Job::default())?.validate(&stack).await;
+        let errors =
+            self.engine(Grants::default(), files.clone(), files, &Job::default())?.validate(&stack).await;
         if errors.is_empty() { Ok(()) } else { Err(self.discreetly(errors)) }
     }
 
@@ -115,7 +116,7 @@ impl Project {
         &self,
         grants: Grants,
         files: Arc<Files>,
-        components: Arc<Files>,
+        components: Arc<dyn Loader>,
         job: &Job,
     ) -> Result<Sandbox, Diagnostic> {
         let ProjectOptions { stage, home, .. } = &self.options;
@@ -138,9 +139,15 @@ impl Project {
         })
     }
 
-    pub(crate) fn engine(&self, grants: Grants, files: Arc<Files>, job: &Job) -> Result<Engine, Diagnostic> {
+    pub(crate) fn engine(
+        &self,
+        grants: Grants,
+        files: Arc<Files>,
+        components: Arc<dyn Loader>,
+        job: &Job,
+    ) -> Result<Engine, Diagnostic> {
         Ok(Engine::new(EngineOptions {
-            providers: Arc::new(self.sandbox(grants, files.clone(), files, job)?),
+            providers: Arc::new(self.sandbox(grants, files, components, job)?),
             events: self.events.clone(),
             secrets: self.secrets.clone(),
             ambient: Arc::new(System),

@@ -1,13 +1,16 @@
 //! Plans, and applies round after round until nothing is deferred.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use cofferdam_engine::{Applied, Engine, Planned};
+use cofferdam_gate::{Files, Grants};
 use cofferdam_lang::{BoundStack, Stack};
-use cofferdam_model::{Diagnostic, Diagnostics, Plan, Request, Scope, State, Summary};
+use cofferdam_model::{Diagnostic, Diagnostics, Loader, Plan, PlanMode, Request, Scope, State, Summary};
 use cofferdam_state::{Lock, Unseal};
 
 use crate::project::or_empty;
+use crate::snapshot::{Pinned, Recorder, Snapshot};
 use crate::{Job, Project};
 
 /// A plan that has not been applied.
@@ -19,6 +22,7 @@ pub struct Proposal {
 
 /// What an apply did, over all its rounds.
 pub struct Outcome {
+    pub mode: PlanMode,
     pub summary: Summary,
     pub state: State,
     /// Empty if everything was done.
@@ -32,22 +36,29 @@ pub(crate) struct Session {
 }
 
 impl Project {
-    pub async fn plan(&self, job: &Job) -> Result<Proposal, Diagnostics> {
-        let session = self.session(job)?;
+    /// Saves the plan to `out` too, unless it has errors.
+    pub async fn plan(&self, job: &Job, out: Option<&Path>) -> Result<Proposal, Diagnostics> {
+        let (session, recorder) = self.session(job, out.is_some())?;
         let (_lock, state) = match job.untrusted {
             true => (None, or_empty(self.local(true)?.read(Unseal::Never)?)),
             false => self.lock(job).await.map(|(lock, state)| (Some(lock), state))?,
         };
         let request = Request { speculative: job.untrusted || job.request.offline, ..job.request.clone() };
-        let Planned { plan, stopped } = self.plan_round(&session, &state, request).await?;
+        let Planned { mut plan, stopped } = self.plan_round(&session, &state, request).await?;
+        if let Some((out, recorder)) =
+            out.zip(recorder).filter(|_| stopped.is_empty() && !plan.request.speculative)
+        {
+            plan = self.save(out, plan, std::mem::take(&mut recorder.snapshot()))?;
+        }
         Ok(Proposal { plan, errors: self.discreetly(stopped) })
     }
 
     /// An error means that nothing was applied.
     pub async fn apply(&self, job: &Job) -> Result<Outcome, Diagnostics> {
-        let session = self.session(job)?;
+        let (session, _) = self.session(job, false)?;
         let (lock, state) = self.lock(job).await?;
-        let mut outcome = Outcome { summary: Summary::default(), state, errors: Vec::new() };
+        let mut outcome =
+            Outcome { mode: job.request.mode, summary: Summary::default(), state, errors: Vec::new() };
         let mut request = job.request.clone();
         let mut last_deferred: Option<Vec<Scope>> = None;
         loop {
@@ -65,6 +76,7 @@ impl Project {
                 summary: outcome.summary + applied.summary,
                 state: applied.state,
                 errors: applied.errors,
+                ..outcome
             };
             if deferred.is_empty() || !outcome.errors.is_empty() {
                 outcome.errors.extend(stopped);
@@ -74,15 +86,31 @@ impl Project {
         }
     }
 
-    fn session(&self, job: &Job) -> Result<Session, Diagnostics> {
+    /// With `record`, what it reads from the project is kept.
+    pub(crate) fn session(
+        &self,
+        job: &Job,
+        record: bool,
+    ) -> Result<(Session, Option<Arc<Recorder>>), Diagnostics> {
+        let (grants, files) = self.granted(job)?;
+        let recorder = record.then(|| Recorder::new(files.clone(), Snapshot::default()));
+        let (sources, components): (Arc<dyn Loader>, Arc<dyn Loader>) = match &recorder {
+            Some(recorder) => (recorder.clone(), Arc::new(Pinned(recorder.clone()))),
+            None => (files.clone(), files.clone()),
+        };
+        let stack = self.bound(
+            Stack::load_within(sources, &self.options.stage, grants.limits())?.bind(&self.inputs(job)?),
+        )?;
+        Ok((Session { stack, engine: self.engine(grants, files, components, job)? }, recorder))
+    }
+
+    /// The grants in force, and the files that the stack may read under them.
+    pub(crate) fn granted(&self, job: &Job) -> Result<(Grants, Arc<Files>), Diagnostics> {
         let (grants, grants_file) = self.grants(job.untrusted)?;
         // A provider that could write the audit log could rewrite it.
         let files =
             self.files(grants_file.into_iter().chain(grants.secret_files()).chain(job.audit.clone()))?;
-        let stack = self.bound(
-            Stack::load_within(files.clone(), &self.options.stage, grants.limits())?.bind(&self.inputs(job)?),
-        )?;
-        Ok(Session { stack, engine: self.engine(grants, files, job)? })
+        Ok((grants, files))
     }
 
     pub(crate) async fn lock(&self, job: &Job) -> Result<(Lock, State), Diagnostic> {

@@ -7,6 +7,7 @@ use crate::arguments::PlanOptions;
 
 /// Delete everything that the stack manages
 #[derive(Args)]
+#[command(mut_arg("replace", |replace| replace.hide(true)))]
 pub struct Arguments {
     /// Do not ask before deleting
     #[arg(long)]
@@ -16,6 +17,6 @@ pub struct Arguments {
 }
 
 pub async fn run(arguments: Arguments, context: &Context) -> Status {
-    plan_and_apply(&arguments.options.job("destroy", PlanMode::Destroy), arguments.auto_approve, context)
+    plan_and_apply(&arguments.options.job("destroy", PlanMode::Destroy)?, arguments.auto_approve, context)
         .await
 }

@@ -6,7 +6,10 @@ mod init;
 mod output;
 mod plan;
 mod provider;
+mod refresh;
+mod show;
 mod state;
+mod sweep;
 mod trust;
 mod validate;
 
@@ -28,6 +31,9 @@ pub enum Command {
     Plan(plan::Arguments),
     Apply(apply::Arguments),
     Destroy(destroy::Arguments),
+    Refresh(refresh::Arguments),
+    Sweep(sweep::Arguments),
+    Show(show::Arguments),
     Output(output::Arguments),
     #[command(subcommand)]
     State(state::Command),
@@ -44,6 +50,9 @@ impl Command {
             Command::Plan(arguments) => plan::run(arguments, context).await,
             Command::Apply(arguments) => apply::run(arguments, context).await,
             Command::Destroy(arguments) => destroy::run(arguments, context).await,
+            Command::Refresh(arguments) => refresh::run(arguments, context).await,
+            Command::Sweep(arguments) => sweep::run(arguments, context).await,
+            Command::Show(arguments) => show::run(arguments, context),
             Command::Output(arguments) => output::run(arguments, context),
             Command::State(command) => command.run(context),
             Command::Provider(command) => command.run(context).await,

@@ -36,10 +36,10 @@ impl Operator for Prompter {
         if self.auto_approve || !plan.has_changes() {
             return Ok(());
         }
-        let verb = if plan.request.mode == PlanMode::Destroy {
-            "Destroy these resources"
-        } else {
-            "Apply this plan"
+        let verb = match plan.request.mode {
+            PlanMode::Normal => "Apply this plan",
+            PlanMode::Destroy | PlanMode::Sweep => "Destroy these resources",
+            PlanMode::RefreshOnly => "Record these changes",
         };
         match self.ask(&format!("{verb} in stage `{}`?", plan.deployment.stage)) {
             Some(true) => Ok(()),

@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 use async_trait::async_trait;
 use cofferdam_model::{
     Activity, Checkpoint, Contents, Diagnostic, Entry, Event, Failure, FailureKind, Guarded, Header,
-    InstanceAddr, Intended, Intent, Object, ObjectState, Operation, Record, Sealable, Status, Task, Value,
+    InstanceAddr, Intended, Intent, Object, ObjectState, Operation, Origins, Record, Sealable, Status, Task,
+    Value,
 };
 
 use super::Applier;
@@ -42,6 +43,7 @@ impl Reconcile {
         };
         let subject = applier.subject(&header.address, header.id);
         let intent = applier.intent(client, header, operation, inputs, *timeout).await?;
+        this.anticipate_edges();
         let write = async {
             let object = client.reconcile(&subject, before.as_ref(), inputs, *timeout, this.clone()).await?;
             this.record(&object, Status::Complete).await
@@ -49,6 +51,21 @@ impl Reconcile {
         let state = applier.journaled(intent, activity, write, identity_of).await?;
         applier.count(|summary| if before.is_some() { summary.change += 1 } else { summary.add += 1 });
         Ok(state)
+    }
+
+    /// An update that is cut off may have landed, so from its start the record depends on both what
+    /// it used and what it is about to use.
+    fn anticipate_edges(&self) {
+        let ledger = &self.applier.ledger;
+        let Some(record) =
+            ledger.record(self.header.id).filter(|record| record.header.edges != self.header.edges)
+        else {
+            return;
+        };
+        let mut record = Record::clone(&record);
+        let edges = &mut record.header.edges;
+        edges.after = Origins::union(self.header.edges.origins().chain([&edges.after]).cloned());
+        drop(ledger.write(vec![Entry::Put(Arc::new(record))]));
     }
 
     async fn record(&self, object: &Object, status: Status) -> Result<ObjectState, Failure> {

@@ -36,7 +36,14 @@ struct Existing {
     id: InstanceId,
     state: ObjectState,
     seen: Arc<Seen>,
-    takeover: Option<Takeover>,
+    tie: Tie,
+}
+
+/// How an existing object comes to be the instance's.
+enum Tie {
+    Current,
+    Reinstated,
+    TakenOver(Takeover),
 }
 
 enum Verdict {
@@ -73,7 +80,12 @@ impl Decision<'_> {
             Some((id, seen)) if !standing.undecidable => {
                 fresh =
                     Step { drifted_from: seen.drifted_from.clone(), ..self.step(Action::Create, Some(*id)) };
-                seen.now.clone().map(|state| Existing { id: *id, state, seen: seen.clone(), takeover: None })
+                seen.now.clone().map(|state| Existing {
+                    id: *id,
+                    state,
+                    seen: seen.clone(),
+                    tie: Tie::Current,
+                })
             }
             _ => self.import().await?,
         };
@@ -131,9 +143,13 @@ impl Decision<'_> {
         let wanted = self.client.check(&subject, &declaration.inputs).await?;
         let Comparison { before, inputs } = Comparison::new(&existing.state, wanted, &declaration.options);
         let planned = self.client.diff(&subject, Some(&before), &inputs).await?;
-        let reinstated = existing.seen.record.as_ref().is_some_and(|record| record.is_retired());
+        let reinstated = matches!(existing.tie, Tie::Reinstated);
         let mut step = Step {
-            takeover: existing.takeover.clone(),
+            takeover: if let Tie::TakenOver(takeover) = &existing.tie {
+                Some(takeover.clone())
+            } else {
+                None
+            },
             drifted_from: existing.seen.drifted_from.clone(),
             before: Some(existing.state.clone()),
             reason: reinstated.then_some(Reason::Reinstated),
@@ -164,7 +180,11 @@ impl Decision<'_> {
                 self.client.schema(&subject.address).await?.outputs.unknown()
             }
             Change::Same if !inputs.contains_unknown() => {
-                let record = existing.seen.record.as_deref().filter(|_| step.previous_address.is_none());
+                let record = existing
+                    .seen
+                    .record
+                    .as_deref()
+                    .filter(|_| step.previous_address.is_none() && !reinstated);
                 let saved =
                     record.is_some_and(|record| self.is_saved(record)) && identical(&inputs, &before.inputs);
                 step.action = if saved { Action::Same } else { Action::Save };
@@ -194,8 +214,9 @@ impl Decision<'_> {
         if self.pass.planner.request.replace.iter().any(|scope| scope.contains(address)) {
             return Some(Reason::Requested);
         }
-        let triggered =
-            existing.takeover.is_none() && !triggers.is_empty() && self.pass.is_triggered(triggers);
+        let triggered = !matches!(existing.tie, Tie::TakenOver(_))
+            && !triggers.is_empty()
+            && self.pass.is_triggered(triggers);
         triggered.then_some(Reason::Triggered)
     }
 
@@ -241,20 +262,7 @@ impl Decision<'_> {
 
     async fn successor(&self, awaited: &[InstanceId], is_first: bool) -> Outcome<Successor> {
         let planner = &self.pass.planner;
-        // Sent again under its own id, a create that lands late is the same create.
-        for id in awaited {
-            let subject = self.subject(*id);
-            let inputs = self.client.check(&subject, &self.declaration.inputs).await?;
-            if planner.survey.state.intents[id]
-                .contents
-                .open()
-                .is_some_and(|intended| intended.inputs == inputs)
-            {
-                return Ok(Successor { subject, inputs, in_the_way: None });
-            }
-        }
-        let subject = self.subject(planner.engine.context.ambient.new_id());
-        let inputs = self.client.check(&subject, &self.declaration.inputs).await?;
+        let (subject, inputs) = self.new_generation(awaited).await?;
         let in_the_way = if inputs.contains_unknown() && is_first && self.declaration.options.adopt {
             return Err(Failure::new(FailureKind::UnknownInput, "an object is adopted by its inputs").into());
         } else if inputs.contains_unknown() || planner.request.offline {
@@ -263,6 +271,25 @@ impl Decision<'_> {
             self.client.read(&subject, Locator::Inputs(&inputs)).await?.found()
         };
         Ok(Successor { subject, inputs, in_the_way })
+    }
+
+    /// Sent again under its own id, a create that lands late is the same create.
+    async fn new_generation(&self, awaited: &[InstanceId]) -> Outcome<(Subject, Value)> {
+        let planner = &self.pass.planner;
+        for id in awaited {
+            let subject = self.subject(*id);
+            let inputs = self.client.check(&subject, &self.declaration.inputs).await?;
+            if planner.survey.state.intents[id]
+                .contents
+                .open()
+                .is_some_and(|intended| intended.inputs == inputs)
+            {
+                return Ok((subject, inputs));
+            }
+        }
+        let subject = self.subject(planner.engine.context.ambient.new_id());
+        let inputs = self.client.check(&subject, &self.declaration.inputs).await?;
+        Ok((subject, inputs))
     }
 
     /// Goes on with the object that has the wanted name, if it is an old generation or may be adopted.
@@ -274,30 +301,31 @@ impl Decision<'_> {
         may_switch: bool,
     ) -> Outcome<Existing> {
         let planner = &self.pass.planner;
-        let holder = planner.survey.holder(&self.client.spec.source, &found.state.object.identity);
-        match holder.map(|holder| &holder.header) {
-            Some(old)
-                if may_switch
-                    && self.generations().contains(&old.id)
-                    && holder.is_some_and(|old| old.is_retired()) =>
-            {
-                let seen = planner.see(old.id, self.client).await?;
-                Ok(Existing {
-                    id: old.id,
-                    state: seen.now.clone().unwrap_or(found.state),
-                    seen,
-                    takeover: None,
-                })
-            }
-            _ if may_switch && may_adopt => {
-                Ok(Existing { id, state: found.state, seen: Arc::default(), takeover: Some(Takeover::Adopt) })
-            }
-            holder => {
-                let address = &self.declaration.address;
-                let holder = holder.map(|holder| &holder.address).filter(|holder| *holder != address);
-                Err(instance::name_taken(address, &found, holder, planner.deployment.state).into())
+        let identity = &found.state.object.identity;
+        for &own in self.generations().iter().filter(|_| may_switch) {
+            let seen = planner.see(own, self.client).await?;
+            if let Some(state) = seen.now.clone().filter(|now| now.object.identity == *identity) {
+                return Ok(Existing { id: own, state, seen, tie: Tie::Reinstated });
             }
         }
+        if may_switch && may_adopt {
+            return Ok(Existing {
+                id,
+                state: found.state,
+                seen: Arc::default(),
+                tie: Tie::TakenOver(Takeover::Adopt),
+            });
+        }
+        let address = &self.declaration.address;
+        let holder =
+            planner.survey.holder(&self.client.spec.source, identity).map(|holder| &holder.header.address);
+        Err(instance::name_taken(
+            address,
+            &found,
+            holder.filter(|holder| *holder != address),
+            planner.deployment.state,
+        )
+        .into())
     }
 
     async fn create(&self, step: Step, successor: Successor, if_kept: Option<Value>) -> Outcome<Decided> {
@@ -321,15 +349,12 @@ impl Decision<'_> {
         };
         let subject = self.subject(planner.engine.context.ambient.new_id());
         let Some(found) = self.client.read(&subject, Locator::ImportId(import_id)).await?.found() else {
-            let failure = Failure::rejected(format!("there is nothing to import at `{import_id}`"));
-            return Err(failure
-                .with_help("Correct the id, or remove the `import` block to create it.".to_owned())
-                .into());
+            return Err(instance::nothing_to_import(import_id).into());
         };
         // The id may have turned out to be a secret, as a password's is.
         let id = planner.engine.context.secrets.conceal(&import.without_origins());
-        let takeover = Some(Takeover::Import(id));
-        Ok(Some(Existing { id: subject.id, state: found.state, seen: Arc::default(), takeover }))
+        let tie = Tie::TakenOver(Takeover::Import(id));
+        Ok(Some(Existing { id: subject.id, state: found.state, seen: Arc::default(), tie }))
     }
 
     async fn not_compared(&self, id: InstanceId) -> Outcome<Decided> {

@@ -36,13 +36,12 @@ impl Planner {
         self.is_targeted(address) && !self.is_excluded(address) && !is_within(&draft.shielded, address)
     }
 
-    /// Looks for the objects of cut-off creates whose address the walk did not come to.
+    /// Looks for the objects of cut-off creates whose address the walk did not come to. Even outside
+    /// a partial plan they matter, since they may be using something that it deletes.
     pub(super) async fn see_stray_creates(&self, draft: &Draft) -> Result<(), Diagnostics> {
         let state = &self.survey.state;
         let creates = state.intents.iter().filter(|(id, _)| !state.records.contains_key(id));
-        let stray = creates.filter(|(id, intent)| {
-            self.survey.already_seen(**id).is_none() && self.is_in_reach(&intent.header.address, draft)
-        });
+        let stray = creates.filter(|(id, _)| self.survey.already_seen(**id).is_none());
         let see = |id| async move {
             match self.client_for(id, &draft.providers).await? {
                 Some(client) => self.see(id, &client).await.map(drop),
@@ -104,7 +103,8 @@ impl Planner {
         let ending: BTreeMap<_, _> = ending.into_iter().map(|record| (record.header.id, record)).collect();
         let declared: HashSet<_> = draft.steps.iter().map(|step| &step.address).collect();
         let held = self.held_identities(draft, |id| !ending.contains_key(&id));
-        let moved = draft.steps.iter().filter_map(|step| Some((step.previous_address.as_ref()?, &step.address)));
+        let moved =
+            draft.steps.iter().filter_map(|step| Some((step.previous_address.as_ref()?, &step.address)));
         let moved: HashMap<_, _> = moved.collect();
         let (view, ending, declared, held, moved) = (&*draft, &ending, &declared, &held, &moved);
         let plan_end = |id| async move {

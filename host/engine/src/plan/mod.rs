@@ -2,6 +2,7 @@
 
 mod condemn;
 mod decide;
+mod generate;
 mod leftovers;
 mod pass;
 mod recall;

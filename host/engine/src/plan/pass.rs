@@ -160,7 +160,10 @@ impl Pass {
         }
         for address in step.previous_address.iter().chain([&step.address]) {
             if self.planner.survey.generations(address).len() > 1 {
-                progress.draft.options.insert(address.clone(), instance::stored_options(&declaration.options));
+                progress
+                    .draft
+                    .options
+                    .insert(address.clone(), instance::stored_options(&declaration.options));
             }
         }
         progress.draft.steps.push(step);

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use cofferdam_model::{
-    Change, Contents, Diagnostic, Diagnostics, Failure, Finding, InstanceAddr, Intent, Locator, ObjectState, Operation,
-    Presence, Record, Recovery, Status, Step, Subject, Takeover,
+    Change, Contents, Diagnostic, Diagnostics, Failure, Finding, InstanceAddr, Intent, Locator, ObjectState,
+    Operation, Presence, Reason, Record, Recovery, Status, Step, Subject, Takeover,
 };
 use foldhash::HashSet;
 
@@ -13,7 +13,12 @@ use super::survey::Seen;
 use crate::client::Client;
 
 impl Planner {
-    pub(super) async fn recover(&self, subject: &Subject, intent: &Intent, client: &Client) -> Result<Seen, Failure> {
+    pub(super) async fn recover(
+        &self,
+        subject: &Subject,
+        intent: &Intent,
+        client: &Client,
+    ) -> Result<Seen, Failure> {
         let finding = self.look_for(subject, intent, client).await?;
         let now = if let Finding::Landed(state) = &finding { Some(ObjectState::clone(state)) } else { None };
         let record = now.clone().map(|state| {
@@ -36,22 +41,25 @@ impl Planner {
         if client.is_outdated(&subject.address, intended.schema_version).await? {
             return Ok(Finding::Undecidable);
         }
+        // A name that is in use now may come free before the write's time is up.
+        let missing = if self.engine.context.ambient.now() < intent.expires {
+            Finding::Awaited
+        } else {
+            Finding::Closed
+        };
         let found = match client.read(subject, Locator::Inputs(&intended.inputs)).await? {
             Presence::Found(found) => found,
             Presence::Undiscoverable => return Ok(Finding::Undecidable),
-            Presence::Absent if self.engine.context.ambient.now() < intent.expires => {
-                return Ok(Finding::Awaited);
-            }
-            Presence::Absent => return Ok(Finding::Closed),
+            Presence::Absent => return Ok(missing),
         };
         let holder = self.survey.holder(&client.spec.source, &found.state.object.identity);
         let held = holder.is_some_and(|holder| holder.header.id != subject.id);
         Ok(match &found.marker {
             Some(marker) if *marker == subject.marker() => Finding::Landed(Box::new(found.state)),
-            Some(_) => Finding::Closed,
-            None if held => Finding::Closed,
+            Some(_) => missing,
+            None if held => missing,
             None if self.made(intent, &found.state, client).await? => Finding::Landed(Box::new(found.state)),
-            None if self.made_by_another(intent, &found.state, client).await? => Finding::Closed,
+            None if self.made_by_another(intent, &found.state, client).await? => missing,
             None => Finding::Undecidable,
         })
     }
@@ -64,8 +72,14 @@ impl Planner {
     }
 
     /// The stack may have been edited between two creates that were both cut off.
-    async fn made_by_another(&self, intent: &Intent, object: &ObjectState, client: &Client) -> Result<bool, Failure> {
-        let siblings = self.survey.generations(&intent.header.address).iter().filter(|id| **id != intent.header.id);
+    async fn made_by_another(
+        &self,
+        intent: &Intent,
+        object: &ObjectState,
+        client: &Client,
+    ) -> Result<bool, Failure> {
+        let siblings =
+            self.survey.generations(&intent.header.address).iter().filter(|id| **id != intent.header.id);
         for sibling in siblings.filter_map(|id| self.survey.state.intents.get(id)) {
             if sibling.operation != Operation::Delete && self.made(sibling, object, client).await? {
                 return Ok(true);
@@ -78,6 +92,10 @@ impl Planner {
     pub(super) fn recoveries(&self, steps: &[Step]) -> (Vec<Recovery>, Diagnostics) {
         let imports = steps.iter().filter(|step| matches!(step.takeover, Some(Takeover::Import(_))));
         let imported: HashSet<_> = imports.map(|step| &step.address).collect();
+        // An object that is let go of must not be found later, and taken for what an intent made.
+        let released =
+            steps.iter().filter(|step| matches!(step.reason, Some(Reason::Retained | Reason::Removed)));
+        let released: Vec<_> = released.collect();
         let (mut recoveries, mut stopped) = (Vec::new(), Vec::new());
         for (id, intent) in &self.survey.state.intents {
             let Some(mut finding) = self.survey.already_seen(*id).and_then(|seen| seen.finding.clone())
@@ -86,8 +104,11 @@ impl Planner {
             };
             let address = &intent.header.address;
             match finding {
+                Finding::Awaited if is_outrun(intent, &released) => finding = Finding::Closed,
                 Finding::Undecidable if imported.contains(address) => finding = Finding::Closed,
-                Finding::Undecidable => stopped.push(undecidable(address)),
+                Finding::Undecidable if self.is_targeted(address) && !self.is_excluded(address) => {
+                    stopped.push(undecidable(address))
+                }
                 _ => {}
             }
             recoveries.push(Recovery { address: address.clone(), id: *id, finding });
@@ -106,3 +127,10 @@ fn undecidable(address: &InstanceAddr) -> Diagnostic {
         ))
 }
 
+/// Whether an object that the plan leaves behind has the very inputs that an intent describes.
+fn is_outrun(intent: &Intent, released: &[&Step]) -> bool {
+    let inputs = intent.contents.open().map(|intended| &intended.inputs);
+    released.iter().any(|step| {
+        step.address == intent.header.address && step.before.as_ref().map(|before| &before.inputs) == inputs
+    })
+}

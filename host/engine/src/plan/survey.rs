@@ -5,9 +5,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use cofferdam_model::{
-    Event, Failure, Finding, Header, InstanceAddr, InstanceId,
-    Intent, Locator, ObjectState, Operation, Presence, ProviderAddr, ProviderSource, ProviderSpec, Record,
-    State, Status, Subject, Value,
+    Event, Failure, Finding, Header, InstanceAddr, InstanceId, Intent, Locator, ObjectState, Operation,
+    Presence, ProviderAddr, ProviderSource, ProviderSpec, Record, State, Status, Subject, Value,
 };
 use foldhash::HashMap;
 use tokio::sync::OnceCell;

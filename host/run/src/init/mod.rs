@@ -52,7 +52,7 @@ impl Project {
         let load = || Stack::load(files.clone(), &self.options.stage);
         // Variables that have no value yet only leave more for the user to fill in.
         let stack = self.bound(load()?.bind(&self.inputs(job)?).or_else(|_| load()?.bind_unknown()))?;
-        let engine = self.engine(Grants::default(), files, job)?;
+        let engine = self.engine(Grants::default(), files.clone(), files.clone(), job)?;
         let mut blocks = Vec::new();
         for needs in engine.needs(&stack, self.deployment(&or_empty(None))).await? {
             if !granted.is_some_and(|grants| grants.mentions(&needs.spec.address)) {
