@@ -3,14 +3,15 @@
 use std::sync::Arc;
 
 use cofferdam_model::{
-    Diagnostic, Diagnostics, Evaluation, Evaluator, Limits, Loader, Move, Purpose, Removal, SourceFile, Value,
+    BlockAddr, Diagnostic, Diagnostics, Evaluation, Evaluator, Limits, Loader, Move, Options, Purpose,
+    Removal, SourceFile, Value,
 };
 
 use crate::Inputs;
 use crate::folders::{Folders, ROOT};
 use crate::graph::Unfolding;
 use crate::inputs::Binder;
-use crate::module::Module;
+use crate::module::{Module, Named};
 
 /// A stack that has been read and checked, and whose variables are not yet set.
 pub struct Stack {
@@ -121,6 +122,21 @@ impl Evaluator for BoundStack {
     fn variables(&self) -> Value {
         let names = self.stack.root.variables.iter().map(|variable| variable.name.clone());
         Value::map(names.zip(self.values.iter().cloned()))
+    }
+
+    fn options(&self, block: &BlockAddr) -> Option<&Options> {
+        let module = block.module.steps().iter().try_fold(&self.stack.root, |module, step| {
+            let (Named::Call(call, _), _) = module.names.get(&format!("module.{}", step.name))? else {
+                return None;
+            };
+            Some(&*module.calls[*call].module)
+        })?;
+        let (Named::Block(position, _), _) =
+            module.names.get(&format!("{}.{}", block.type_name, block.name))?
+        else {
+            return None;
+        };
+        Some(&module.blocks[*position].options)
     }
 
     fn moves(&self) -> &[Move] {

@@ -8,7 +8,9 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Diagnostics, InstanceAddr, Origins, Path, Place, ProviderAddr, ProviderSpec, Scope, Value};
+use crate::{
+    BlockAddr, Diagnostics, InstanceAddr, Origins, Path, Place, ProviderAddr, ProviderSpec, Scope, Value,
+};
 
 /// A loaded stack with its variables set.
 pub trait Evaluator: Send + Sync {
@@ -17,6 +19,9 @@ pub trait Evaluator: Send + Sync {
 
     /// The values of the root's variables, as a map.
     fn variables(&self) -> Value;
+
+    /// The options of a resource block, if the stack has that block, whatever instances it makes.
+    fn options(&self, block: &BlockAddr) -> Option<&Options>;
 
     /// The stack's `moved` blocks, in any order.
     fn moves(&self) -> &[Move];

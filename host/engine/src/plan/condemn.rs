@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use cofferdam_model::{
-    Change, Diagnostics, Failure, FailureKind, Header, InstanceId, Origins, Record, Removal, Value,
+    Change, Diagnostics, Evaluator, Failure, FailureKind, Header, InstanceId, Origins, Record, Value,
 };
 
-use super::leftovers::is_within;
+use super::leftovers::{is_within, reason_to_keep};
 use super::{Draft, Planner};
 use crate::graph::Graph;
 
@@ -17,7 +17,7 @@ impl Planner {
     pub(super) async fn condemn(
         &self,
         draft: &Draft,
-        removals: &[Removal],
+        stack: &dyn Evaluator,
     ) -> Result<BTreeSet<InstanceId>, Diagnostics> {
         let mut condemned = BTreeSet::new();
         let roots: Vec<InstanceId> =
@@ -33,7 +33,7 @@ impl Planner {
             let may_stay = is_within(&deferred, address) || !self.is_in_reach(address, draft);
             planned.contains(id)
                 || may_stay && !record.is_retired()
-                || self.reason_to_keep(record, draft, removals).is_none()
+                || reason_to_keep(record, stack).is_none()
         });
         let mut tainted = vec![false; graph.len()];
         let mut wave = roots;

@@ -4,13 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use cofferdam_model::{
-    Action, BlockAddr, Diagnostic, Diagnostics, Event, Failure, InstanceAddr, InstanceId, Key, ModuleStep,
-    ProviderSource, ProviderSpec, Reason, Record, Removal, Scope, Step, StoredOptions, Value,
+    Action, BlockAddr, Diagnostic, Diagnostics, Evaluator, Event, Failure, InstanceAddr, InstanceId, Key,
+    ModuleStep, ProviderSource, ProviderSpec, Reason, Record, Removal, Scope, Step, StoredOptions, Value,
 };
 use foldhash::{HashMap, HashSet};
 
 use super::{Draft, Planner};
 use crate::graph::Graph;
+use crate::instance::stored_options;
 
 impl Draft {
     pub fn planned_ids(&self) -> HashSet<InstanceId> {
@@ -19,11 +20,6 @@ impl Draft {
 
     pub fn deferred_scopes(&self) -> HashSet<Scope> {
         self.deferred.iter().map(|deferred| deferred.scope.clone()).collect()
-    }
-
-    fn options_of(&self, record: &Record) -> StoredOptions {
-        let declared = self.options.get(&record.header.address).filter(|_| !record.is_retired());
-        *declared.unwrap_or(&record.header.options)
     }
 }
 
@@ -55,13 +51,13 @@ impl Planner {
         &self,
         draft: &mut Draft,
         condemned: &BTreeSet<InstanceId>,
-        removals: &[Removal],
+        stack: &dyn Evaluator,
     ) -> Result<(), Diagnostics> {
         let planned = draft.planned_ids();
         let mut leftovers = self.survey.records();
         leftovers.retain(|record| !planned.contains(&record.header.id));
         let out_of_reach = |record: &&Arc<Record>| !self.is_in_reach(&record.header.address, draft);
-        let obstacle = |record: &Arc<Record>| match self.reason_to_keep(record, draft, removals) {
+        let obstacle = |record: &Arc<Record>| match reason_to_keep(record, stack) {
             _ if out_of_reach(&record) => Some(stranded_error(&record.header.address)),
             kept => kept.map(|_| retained_error(&record.header.address)),
         };
@@ -77,7 +73,8 @@ impl Planner {
         leftovers.retain(|record| {
             condemned.contains(&record.header.id) || (draft.deferred.is_empty() && !out_of_reach(&record))
         });
-        self.plan_ends(draft, leftovers, removals).await?;
+        self.spare_those_in_use(draft, &mut leftovers, condemned);
+        self.plan_ends(draft, leftovers, stack).await?;
         let deferred = draft.deferred_scopes();
         for step in draft.steps.iter_mut().filter(|step| step.action == Action::Delete && !step.retired) {
             step.reason = Some(if is_within(&deferred, &step.address) {
@@ -89,17 +86,16 @@ impl Planner {
         self.refuse_double_takeovers(draft)
     }
 
-    /// Adds a step that deletes or forgets each record, unless one that stays still depends on it.
+    /// Adds a step that deletes or forgets each record.
     pub(super) async fn plan_ends(
         &self,
         draft: &mut Draft,
-        mut ending: Vec<Arc<Record>>,
-        removals: &[Removal],
+        ending: Vec<Arc<Record>>,
+        stack: &dyn Evaluator,
     ) -> Result<(), Diagnostics> {
         if ending.is_empty() {
             return Ok(());
         }
-        self.spare_those_in_use(draft, &mut ending);
         let ending: BTreeMap<_, _> = ending.into_iter().map(|record| (record.header.id, record)).collect();
         let declared: HashSet<_> = draft.steps.iter().map(|step| &step.address).collect();
         let held = self.held_identities(draft, |id| !ending.contains_key(&id));
@@ -110,9 +106,8 @@ impl Planner {
         let plan_end = |id| async move {
             let record = &ending[&id];
             let held = record.identity_key().is_some_and(|key| held.contains(&key));
-            let reason =
-                if held { Some(Reason::HeldElsewhere) } else { self.reason_to_keep(record, view, removals) };
-            let mut step = self.plan_end(record, reason, view, removals).await?;
+            let reason = if held { Some(Reason::HeldElsewhere) } else { reason_to_keep(record, stack) };
+            let mut step = self.plan_end(record, reason, view, stack).await?;
             // When `count` comes or goes, old generations move along with the current one.
             let stored = step.previous_address.clone().unwrap_or_else(|| step.address.clone());
             if let Some(&address) = moved.get(&stored) {
@@ -130,7 +125,7 @@ impl Planner {
         record: &Record,
         keep: Option<Reason>,
         draft: &Draft,
-        removals: &[Removal],
+        stack: &dyn Evaluator,
     ) -> Result<Step, Failure> {
         let header = &record.header;
         let client = self.client_for(header.id, &draft.providers).await?;
@@ -156,29 +151,14 @@ impl Planner {
             let subject = self.subject(&header.address, header.id);
             self.require_grants(&client, &subject, &client.provider.foresee_delete(&subject, now).await?)?;
         }
-        if draft.options_of(record).prevent_destroy {
-            let removal =
-                removal_of(&header.address, removals).map(|_| "the `removed` block's `destroy` to false");
-            return Err(Failure::rejected("it would be deleted, but `prevent_destroy` protects it").with_help(format!(
-                "To delete it, first apply its block with `prevent_destroy = false`. To stop managing it, set {}.",
-                removal.unwrap_or("`destroy = false` in the `lifecycle` of a `removed` block")
-            )));
+        if options_of(record, stack).prevent_destroy {
+            return Err(Failure::rejected("it would be deleted, but `prevent_destroy` protects it").with_help(
+                "To delete it, set `prevent_destroy = false` in its block; if the block is gone, put it back and apply \
+                 that first. To stop managing it, write a `removed` block with `destroy = false`."
+                    .to_owned(),
+            ));
         }
         Ok(step)
-    }
-
-    /// Why the object of a record that ends is to be left in place, if it is.
-    pub(super) fn reason_to_keep(
-        &self,
-        record: &Record,
-        draft: &Draft,
-        removals: &[Removal],
-    ) -> Option<Reason> {
-        let removal = removal_of(&record.header.address, removals).filter(|_| !record.is_retired());
-        match removal {
-            Some(removal) if !removal.destroy => Some(Reason::Removed),
-            _ => draft.options_of(record).retain.then_some(Reason::Retained),
-        }
     }
 
     /// The objects that records which stay, or takeovers, hold.
@@ -198,8 +178,14 @@ impl Planner {
         unplanned.filter_map(|record| record.identity_key()).chain(kept).collect()
     }
 
-    /// A partial plan leaves records as they are, and so must leave what they depend on.
-    fn spare_those_in_use(&self, draft: &Draft, ending: &mut Vec<Arc<Record>>) {
+    /// A partial plan leaves records as they are, and so must leave what they depend on, unless that is
+    /// condemned: whatever could not do without it would be condemned too.
+    pub(super) fn spare_those_in_use(
+        &self,
+        draft: &Draft,
+        ending: &mut Vec<Arc<Record>>,
+        condemned: &BTreeSet<InstanceId>,
+    ) {
         if !self.is_partial() && draft.shielded.is_empty() {
             return;
         }
@@ -212,7 +198,8 @@ impl Planner {
         });
         let in_use = graph.with_dependencies(staying);
         ending.retain(|record| {
-            let spared = graph.node(record.header.id).is_some_and(|node| in_use[node]);
+            let spared = !condemned.contains(&record.header.id)
+                && graph.node(record.header.id).is_some_and(|node| in_use[node]);
             if spared {
                 let warning = Diagnostic::warning(
                     "it is not deleted yet, because something outside this plan depends on it",
@@ -244,6 +231,22 @@ impl Planner {
     }
 }
 
+/// Stored options hold once the block is gone. An old generation keeps those that it was retired under.
+fn options_of(record: &Record, stack: &dyn Evaluator) -> StoredOptions {
+    match record.is_retired() {
+        true => StoredOptions { prevent_destroy: false, ..record.header.options },
+        false => stack.options(&record.header.address.block).map_or(record.header.options, stored_options),
+    }
+}
+
+/// Why the object of a record that ends is to be left in place, if it is.
+pub(super) fn reason_to_keep(record: &Record, stack: &dyn Evaluator) -> Option<Reason> {
+    match removal_of(&record.header.address, stack.removals()).filter(|_| !record.is_retired()) {
+        Some(removal) if !removal.destroy => Some(Reason::Removed),
+        _ => options_of(record, stack).retain.then_some(Reason::Retained),
+    }
+}
+
 /// The `removed` block that covers an address, whatever its keys.
 fn removal_of<'a>(address: &InstanceAddr, removals: &'a [Removal]) -> Option<&'a Removal> {
     let steps = address.block.module.steps();
@@ -268,5 +271,5 @@ fn stranded_error(address: &InstanceAddr) -> Diagnostic {
 fn retained_error(address: &InstanceAddr) -> Diagnostic {
     Diagnostic::error("it is built on something that is deleted before it is replaced, but `retain` keeps it")
         .about(address)
-        .with_help("Apply it without `retain` first, or undo the change that forces the replacement.")
+        .with_help("Remove `retain`, or undo the change that forces the replacement.")
 }

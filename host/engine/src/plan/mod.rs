@@ -15,10 +15,9 @@ use std::sync::Arc;
 
 use cofferdam_model::{
     Deferred, Deployment, Diagnostic, Diagnostics, Evaluator, Event, Failure, Fate, InstanceAddr, InstanceId,
-    OutputChange, Plan, PlanMode, ProviderAddr, Request, Scope, Severity, State, Step, StoredOptions,
-    Subject, Value, Write,
+    OutputChange, Plan, PlanMode, ProviderAddr, Request, Scope, Severity, State, Step, Subject, Value, Write,
 };
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 use futures_util::{StreamExt, stream};
 
 use crate::client::Client;
@@ -53,8 +52,6 @@ struct Draft {
     outputs: Option<BTreeMap<Arc<str>, Value>>,
     /// Scopes that are in the stack and have no steps. Their records are no orphans.
     shielded: HashSet<Scope>,
-    /// The options that the stack gives an address now, which overrule the stored ones.
-    options: HashMap<InstanceAddr, StoredOptions>,
 }
 
 impl Engine {

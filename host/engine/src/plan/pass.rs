@@ -41,7 +41,7 @@ impl Planner {
         loop {
             let mut draft = self.pass(evaluator, condemned.clone()).await?;
             self.see_stray_creates(&draft).await?;
-            let found = self.condemn(&draft, evaluator.removals()).await?;
+            let found = self.condemn(&draft, evaluator).await?;
             // A condemned instance gets new outputs, so what refers to it must be planned again.
             let is_stale =
                 |step: &Step| !step.deletes_first() && step.id.is_some_and(|id| found.contains(&id));
@@ -49,7 +49,7 @@ impl Planner {
                 condemned.extend(found);
                 continue;
             }
-            self.plan_leftovers(&mut draft, &found, evaluator.removals()).await?;
+            self.plan_leftovers(&mut draft, &found, evaluator).await?;
             draft
                 .steps
                 .iter_mut()
@@ -127,7 +127,7 @@ impl Visitor for Pass {
         match decided {
             Ok(Decided { step, attributes }) => {
                 let changes = !matches!(step.action, Action::Same | Action::Save | Action::NotCompared);
-                self.keep(declaration, step);
+                self.keep(step);
                 Ok(instance::reference(
                     declaration,
                     attributes,
@@ -151,20 +151,12 @@ impl Pass {
         Value::fated(Fate::DEFERRED)
     }
 
-    fn keep(&self, declaration: &Declaration, step: Step) {
+    fn keep(&self, step: Step) {
         let progress = &mut *locked(&self.progress);
         let recreates = step.action == Action::Create && step.id.is_some();
         if recreates || matches!(step.action, Action::Update | Action::Replace(_)) {
             progress.changed.insert(step.address.clone(), progress.draft.steps.len());
             progress.changed_blocks.insert(step.address.block.clone());
-        }
-        for address in step.previous_address.iter().chain([&step.address]) {
-            if self.planner.survey.generations(address).len() > 1 {
-                progress
-                    .draft
-                    .options
-                    .insert(address.clone(), instance::stored_options(&declaration.options));
-            }
         }
         progress.draft.steps.push(step);
     }

@@ -1,28 +1,23 @@
 //! The plans that change nothing to fit the stack: destroy and refresh. They walk it only to learn
-//! its providers, options and outputs, with each instance standing for what exists.
+//! its providers and outputs, with each instance standing for what exists.
 
-use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use cofferdam_model::{
-    Action, Contents, Declaration, Deployment, Diagnostic, Diagnostics, Entry, Evaluator, Event, Fate,
-    Foretold, Guarded, Header, InstanceAddr, Intended, Intent, Mode, ProviderAddr, ProviderSpec, Purpose,
-    Record, Request, Severity, State, Step, StoredOptions, Value,
+    Action, Contents, Declaration, Deployment, Diagnostic, Diagnostics, Entry, Evaluator, Fate, Foretold,
+    Guarded, Header, Intended, Intent, Mode, ProviderAddr, ProviderSpec, Purpose, Record, Request, State,
+    Step, Value,
 };
-use foldhash::HashMap;
 
 use super::{Configured, Draft, Planner};
 use crate::client::Client;
-use crate::engine::{Engine, Outcome, locked};
+use crate::engine::{Engine, Outcome};
 use crate::graph::Graph;
-use crate::instance;
 use crate::walk::{Selection, Visitor};
 
 struct Recall {
     planner: Arc<Planner>,
-    /// Otherwise instances stand for their records, and data sources are unknown.
-    reads: bool,
-    options: Mutex<HashMap<InstanceAddr, StoredOptions>>,
 }
 
 impl Visitor for Recall {
@@ -35,7 +30,6 @@ impl Visitor for Recall {
     async fn visit(self: Arc<Self>, declaration: &Declaration, client: Self::Provider) -> Outcome<Value> {
         let (planner, address) = (&self.planner, &declaration.address);
         planner.engine.context.secrets.learn(&declaration.inputs);
-        let client = client.filter(|_| self.reads);
         if address.block.mode == Mode::Data {
             let Some(client) = client else { return Ok(Value::unknown()) };
             return Ok(planner
@@ -45,9 +39,6 @@ impl Visitor for Recall {
                 .map_or_else(Value::unknown, |data| data.attributes()));
         }
         let generations = planner.survey.generations(address);
-        if !generations.is_empty() {
-            locked(&self.options).insert(address.clone(), instance::stored_options(&declaration.options));
-        }
         let mut records = generations.iter().filter_map(|id| planner.survey.state.records.get(id));
         let record = records.find(|record| !record.is_retired());
         let attributes = match (record, client) {
@@ -67,18 +58,16 @@ impl Planner {
         self: &Arc<Self>,
         evaluator: &dyn Evaluator,
         selection: Selection<'_>,
-        reads: bool,
-    ) -> Result<(Draft, Diagnostics), Diagnostics> {
-        let recall = Arc::new(Recall { planner: self.clone(), reads, options: Mutex::default() });
-        let walked = self.engine.walk(evaluator.start(Purpose::Run), selection, recall.clone()).await;
-        if !walked.failures.is_empty() {
-            return Err(walked.failures);
+    ) -> Result<Draft, Diagnostics> {
+        let mut walked = self
+            .engine
+            .walk(evaluator.start(Purpose::Run), selection, Arc::new(Recall { planner: self.clone() }))
+            .await;
+        let diagnostics = walked.take_diagnostics();
+        if !diagnostics.is_empty() {
+            return Err(diagnostics);
         }
-        let options = std::mem::take(&mut *locked(&recall.options));
-        Ok((
-            Draft { providers: walked.providers, outputs: Some(walked.outputs), options, ..Draft::default() },
-            walked.mistakes,
-        ))
+        Ok(Draft { providers: walked.providers, outputs: Some(walked.outputs), ..Draft::default() })
     }
 
     /// The stack's providers, evaluating no more of it than they need.
@@ -86,8 +75,7 @@ impl Planner {
         self: &Arc<Self>,
         evaluator: &dyn Evaluator,
     ) -> Result<Configured, Diagnostics> {
-        let (draft, mistakes) = self.recall(evaluator, Selection::Providers, true).await?;
-        if mistakes.is_empty() { Ok(draft.providers) } else { Err(mistakes) }
+        Ok(self.recall(evaluator, Selection::Providers).await?.providers)
     }
 
     pub(super) async fn draft_destroy(
@@ -95,14 +83,8 @@ impl Planner {
         evaluator: &dyn Evaluator,
     ) -> Result<Draft, Diagnostics> {
         let providers = self.configure_providers(evaluator).await?;
-        let (Draft { options, .. }, mistakes) = self.recall(evaluator, Selection::Everything, false).await?;
-        // A stack that only half evaluates against what is left of it can still be destroyed.
-        for mut mistake in mistakes {
-            mistake.severity = Severity::Warning;
-            self.engine.context.events.emit(Event::Notice(mistake));
-        }
         let outputs = (!self.is_partial()).then(BTreeMap::new);
-        let mut draft = Draft { providers, options, outputs, ..Draft::default() };
+        let mut draft = Draft { providers, outputs, ..Draft::default() };
         self.see_stray_creates(&draft).await?;
         let mut doomed = self.survey.records();
         if !self.request.targets.is_empty() {
@@ -112,7 +94,8 @@ impl Planner {
             doomed.retain(|_| selected.next() == Some(true));
         }
         doomed.retain(|record| !self.is_excluded(&record.header.address));
-        self.plan_ends(&mut draft, doomed, evaluator.removals()).await?;
+        self.spare_those_in_use(&draft, &mut doomed, &BTreeSet::new());
+        self.plan_ends(&mut draft, doomed, evaluator).await?;
         self.warn_of_idle_requests(&draft);
         Ok(draft)
     }
@@ -121,10 +104,7 @@ impl Planner {
         self: &Arc<Self>,
         evaluator: &dyn Evaluator,
     ) -> Result<Draft, Diagnostics> {
-        let (mut draft, mistakes) = self.recall(evaluator, Selection::Everything, true).await?;
-        if !mistakes.is_empty() {
-            return Err(mistakes);
-        }
+        let mut draft = self.recall(evaluator, Selection::Everything).await?;
         // An output of something that does not exist yet stays as it is.
         let outputs = draft.outputs.iter_mut().flat_map(BTreeMap::values_mut);
         outputs

@@ -8,8 +8,8 @@ use std::sync::{Arc, Mutex};
 use cofferdam_engine::{Ambient, Cancel, Engine, EngineOptions, Planned};
 use cofferdam_lang::{BoundStack, Inputs, Stack};
 use cofferdam_model::{
-    self as model, Diagnostics, Event, Events, FileInfo, InstanceId, Loader, Plan, PlanMode, Request, State,
-    StateId,
+    self as model, Diagnostics, Evaluator, Event, Events, FileInfo, InstanceId, Loader, Plan, PlanMode,
+    Request, State, StateId,
 };
 
 use super::Cloud;
@@ -130,7 +130,10 @@ impl Deployment {
             !plan.steps.iter().any(|step| step.address == *address)
                 && !plan.deferred.iter().any(|deferred| deferred.scope.contains(address))
         };
-        let retained = self.state.records.values().filter(|record| record.header.options.retain);
+        let retained = self.state.records.values().filter(|record| {
+            let declared = stack.options(&record.header.address.block).filter(|_| !record.is_retired());
+            declared.map_or(record.header.options.retain, |options| options.retain)
+        });
         let orphans = retained
             .filter(|record| record.is_retired() || !plan.is_complete() && is_orphan(&record.header.address));
         let forgotten = forgotten.chain(orphans.map(|record| record.header.id));

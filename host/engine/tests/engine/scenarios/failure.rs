@@ -205,3 +205,12 @@ fn an_apply_never_exceeds_its_plan() {
         deployment.execute(&Deployment::load(&stack(applied)), &plan).failed(message).wrote("cX");
     }
 }
+
+#[test]
+fn what_a_cut_off_write_may_use_is_not_deleted_under_it() {
+    let mut deployment = Deployment::of(&stack("A:\nB:"));
+    deployment.cloud.fail("uB", Fault::ReplyLost);
+    deployment.apply(&stack("A:\nB: loose = A.id")).failed("no answer");
+    deployment.cloud.fail("dB", Fault::Rejected);
+    assert_eq!(deployment.destroy(&stack("X:")).wrote("").errors.len(), 1);
+}

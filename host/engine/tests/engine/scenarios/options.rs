@@ -195,3 +195,12 @@ fn an_offline_plan_reads_nothing_and_cannot_be_applied() {
 fn a_write_that_no_grant_allows_fails_the_plan() {
     Deployment::new().apply(&stack("A:\nB: name = \"ungranted\"")).failed("no grant allows").wrote("");
 }
+
+#[test]
+fn protection_that_was_never_applied_holds_while_its_block_is_deferred() {
+    for option in ["prevent_destroy", "retain"] {
+        let lines = "A: name = \"a\"; fixed = 1\nB: for_each = toset([A.id]); fixed = each.key";
+        let edited = stack(&format!("{}; lifecycle.{option} = true", lines.replace("= 1", "= 2")));
+        Deployment::of(&stack(lines)).apply(&edited).failed(option).wrote("");
+    }
+}

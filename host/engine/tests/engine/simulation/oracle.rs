@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use cofferdam_model::{InstanceId, Key, Value};
+use cofferdam_model::{InstanceId, Value};
 
 use super::sketch::{Block, Input, Keys, Sketch};
 use crate::fakes::{Deployment, Thing};
@@ -17,15 +17,13 @@ impl Guarded {
             let Some(record) = state.records.get(&maker) else { return state.released.contains(&maker) };
             let (stored, name) =
                 (record.header.options, record.header.address.block.name.chars().next().unwrap());
-            // The stack overrules what is stored, for the instances that it still declares.
-            let declared = sketch.block(name).filter(|_| !record.is_retired());
-            (stored.prevent_destroy && !record.is_retired() || stored.retain)
-                && declared.is_none_or(|block| block.prevent_destroy || block.retain)
-                || declared.is_some_and(|block| {
-                    (block.prevent_destroy || block.retain)
-                        && block.keys == Keys::Single
-                        && record.header.address.key == Key::Single
-                }) && state.intents.is_empty()
+            // A replacement that was cut off may have got the better of an option that came later.
+            let is_replaced = state.intents.values().any(|intent| intent.supersedes(Some(maker)));
+            match sketch.block(name) {
+                _ if record.is_retired() => stored.retain,
+                Some(block) => (block.prevent_destroy || block.retain) && !is_replaced,
+                None => (stored.prevent_destroy || stored.retain) && !is_replaced,
+            }
         };
         let world = deployment.cloud.world();
         Guarded(world.things.values().filter(|thing| thing.maker.is_none_or(is_guarded)).cloned().collect())
