@@ -44,7 +44,7 @@ fn generated_configuration_imports_without_a_change() {
         "core",
         r#"motto = "$${not} \"a\" template\n", tags = { "for" = 1, "x y" = [1, null, "\u001b"] }"#,
     ));
-    project.run("state rm rest_object.core").succeeded();
+    fs::remove_dir_all(project.folder().join(".cofferdam")).unwrap();
     project.set_stack("import {\n to = rest_object.core\n id = \"/teams/core\"\n}");
     project.run("plan").failed_with(&["--generate-config-out"]);
     project.run("plan --generate-config-out notes.txt").failed_with(&["would not be part of the stack"]);
