@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::fs;
 use std::path::PathBuf;
+use std::sync::OnceLock;
 
 use serde_json::{Value, json};
 
@@ -17,8 +18,10 @@ pub const BEARER: &str = "credential {\n bearer = env(\"PUPPET_TOKEN\")\n}";
 
 const AUDIT_LOG: &str = "../audit.jsonl";
 
-/// What a debug build may use beside its guests' memory, compiling the puppet included.
+/// What a debug build may use beside its guests' memory.
 const HOST_MIB: u64 = 200;
+/// What compiling a changed puppet may add.
+const COMPILER_MIB: u64 = 128;
 
 pub struct Scene {
     pub project: Project,
@@ -36,6 +39,7 @@ pub struct Scene {
     pub more_stack: String,
     /// The memory that guests may add to the host's own.
     pub guest_mib: u64,
+    compiler_mib: u64,
     /// Changes each time, so that every apply has work for the puppet and the bystander.
     round: Cell<u32>,
 }
@@ -56,9 +60,13 @@ impl Scene {
             more_grants: String::new(),
             more_stack: String::new(),
             guest_mib: 0,
+            compiler_mib: 0,
             round: Cell::new(0),
         };
         scene.install(puppet::component());
+        // Otherwise whichever cases happened to start first would count the compiler's memory as their own.
+        static COMPILED: OnceLock<()> = OnceLock::new();
+        COMPILED.get_or_init(|| drop(scene.project.run("provider inspect ./puppet.wasm").succeeded()));
         scene.grant_http(settings);
         scene
     }
@@ -66,6 +74,7 @@ impl Scene {
     /// Makes these bytes the provider, and pins them.
     pub fn install(&mut self, component: &[u8]) {
         fs::write(self.path("puppet.wasm"), component).unwrap();
+        self.compiler_mib = if component == puppet::component() { 0 } else { COMPILER_MIB };
         self.pin = format!("source = \"./puppet.wasm\"\ndigest = \"{}\"", puppet::digest(component));
     }
 
@@ -114,7 +123,8 @@ data "puppet_probe" "it" {{}}
     #[track_caller]
     pub fn run(&self, arguments: &str) -> Outcome {
         let outcome = Outcome::of(self.project.command(arguments).env("PUPPET_TOKEN", SECRET));
-        let (peak, most) = (outcome.peak_bytes.unwrap_or(0) >> 20, HOST_MIB + self.guest_mib);
+        let (peak, most) =
+            (outcome.peak_bytes.unwrap_or(0) >> 20, HOST_MIB + self.guest_mib + self.compiler_mib);
         assert!(peak <= most, "the host used {peak} MiB, and may use {most}");
         outcome.never_showed(SECRET).never_showed(TOKEN)
     }
