@@ -3,14 +3,23 @@
 use std::sync::Arc;
 
 use cofferdam_model::{
-    Change, Contents, Diagnostic, Diagnostics, Failure, Finding, InstanceAddr, Intent, Locator, ObjectState,
-    Operation, Presence, Reason, Record, Recovery, Status, Step, Subject, Takeover,
+    Change, Contents, Diagnostic, Diagnostics, Failure, Finding, Found, InstanceAddr, Intent, Locator,
+    ObjectState, Operation, Presence, Reason, Record, Recovery, Status, Step, Subject, Takeover,
 };
 use foldhash::HashSet;
 
 use super::Planner;
 use super::survey::Seen;
 use crate::client::Client;
+
+/// What stands where an open intent's object would.
+pub(super) enum Sighting {
+    Landed(ObjectState),
+    Nothing,
+    /// Another object has the name.
+    Outrun,
+    Unclear,
+}
 
 impl Planner {
     pub(super) async fn recover(
@@ -19,48 +28,50 @@ impl Planner {
         intent: &Intent,
         client: &Client,
     ) -> Result<Seen, Failure> {
-        let finding = self.look_for(subject, intent, client).await?;
-        let now = if let Finding::Landed(state) = &finding { Some(ObjectState::clone(state)) } else { None };
-        let record = now.clone().map(|state| {
-            let contents = Contents { settings: client.spec.settings.clone(), state };
-            Arc::new(Record::new(intent.header.clone(), Status::Complete, contents))
+        let sighting = self.look_for(subject, intent, client).await?;
+        let mut seen = Seen { is_outrun: matches!(sighting, Sighting::Outrun), ..Seen::default() };
+        seen.finding = Some(match sighting {
+            Sighting::Landed(state) => {
+                let contents = Contents { settings: client.spec.settings.clone(), state: state.clone() };
+                seen.record = Some(Arc::new(Record::new(intent.header.clone(), Status::Complete, contents)));
+                seen.now = Some(state.clone());
+                Finding::Landed(Box::new(state))
+            }
+            Sighting::Unclear => Finding::Undecidable,
+            // Even a name that is in use may come free before the write's time is up.
+            _ if self.request.speculative || self.engine.context.ambient.now() < intent.expires => {
+                Finding::Awaited
+            }
+            _ => Finding::Closed,
         });
-        Ok(Seen { record, now, finding: Some(finding), ..Seen::default() })
+        Ok(seen)
     }
 
-    /// Looks for the object that an open intent would have produced.
     pub(super) async fn look_for(
         &self,
         subject: &Subject,
         intent: &Intent,
         client: &Client,
-    ) -> Result<Finding, Failure> {
+    ) -> Result<Sighting, Failure> {
         let Some(intended) = intent.contents.open().filter(|_| !self.request.offline) else {
-            return Ok(Finding::Awaited);
+            return Ok(Sighting::Nothing);
         };
         if client.is_outdated(&subject.address, intended.schema_version).await? {
-            return Ok(Finding::Undecidable);
+            return Ok(Sighting::Unclear);
         }
-        // A name that is in use now may come free before the write's time is up.
-        let missing = if self.engine.context.ambient.now() < intent.expires {
-            Finding::Awaited
-        } else {
-            Finding::Closed
+        let Found { state, marker } = match client.read(subject, Locator::Inputs(&intended.inputs)).await? {
+            Presence::Found(found) => *found,
+            Presence::Undiscoverable => return Ok(Sighting::Unclear),
+            Presence::Absent => return Ok(Sighting::Nothing),
         };
-        let found = match client.read(subject, Locator::Inputs(&intended.inputs)).await? {
-            Presence::Found(found) => found,
-            Presence::Undiscoverable => return Ok(Finding::Undecidable),
-            Presence::Absent => return Ok(missing),
-        };
-        let holder = self.survey.holder(&client.spec.source, &found.state.object.identity);
-        let held = holder.is_some_and(|holder| holder.header.id != subject.id);
-        Ok(match &found.marker {
-            Some(marker) if *marker == subject.marker() => Finding::Landed(Box::new(found.state)),
-            Some(_) => missing,
-            None if held => missing,
-            None if self.made(intent, &found.state, client).await? => Finding::Landed(Box::new(found.state)),
-            None if self.made_by_another(intent, &found.state, client).await? => missing,
-            None => Finding::Undecidable,
+        let holder = self.survey.holder(&client.spec.source, &state.object.identity);
+        Ok(match marker {
+            Some(marker) if marker == subject.marker() => Sighting::Landed(state),
+            Some(_) => Sighting::Outrun,
+            None if holder.is_some_and(|holder| holder.header.id != subject.id) => Sighting::Outrun,
+            None if self.made(intent, &state, client).await? => Sighting::Landed(state),
+            None if self.made_by_another(intent, &state, client).await? => Sighting::Outrun,
+            None => Sighting::Unclear,
         })
     }
 
@@ -95,16 +106,19 @@ impl Planner {
         // An object that is let go of must not be found later, and taken for what an intent made.
         let released =
             steps.iter().filter(|step| matches!(step.reason, Some(Reason::Retained | Reason::Removed)));
-        let released: Vec<_> = released.collect();
+        let released: HashSet<_> =
+            released.flat_map(|step| step.previous_address.iter().chain([&step.address])).collect();
         let (mut recoveries, mut stopped) = (Vec::new(), Vec::new());
         for (id, intent) in &self.survey.state.intents {
-            let Some(mut finding) = self.survey.already_seen(*id).and_then(|seen| seen.finding.clone())
+            let Some(Seen { finding: Some(finding), is_outrun, .. }) =
+                self.survey.already_seen(*id).map(|seen| &**seen)
             else {
                 continue;
             };
+            let mut finding = finding.clone();
             let address = &intent.header.address;
             match finding {
-                Finding::Awaited if is_outrun(intent, &released) => finding = Finding::Closed,
+                Finding::Awaited if *is_outrun && released.contains(address) => finding = Finding::Closed,
                 Finding::Undecidable if imported.contains(address) => finding = Finding::Closed,
                 Finding::Undecidable if self.is_targeted(address) && !self.is_excluded(address) => {
                     stopped.push(undecidable(address))
@@ -125,12 +139,4 @@ fn undecidable(address: &InstanceAddr) -> Diagnostic {
              If it is there, add this block and apply:\n\nimport {{\n  to = {address}\n  id = \"ITS ID\"\n}}\n\n\
              If it is not, run: cofferdam state rm --unfinished '{address}'"
         ))
-}
-
-/// Whether an object that the plan leaves behind has the very inputs that an intent describes.
-fn is_outrun(intent: &Intent, released: &[&Step]) -> bool {
-    let inputs = intent.contents.open().map(|intended| &intended.inputs);
-    released.iter().any(|step| {
-        step.address == intent.header.address && step.before.as_ref().map(|before| &before.inputs) == inputs
-    })
 }

@@ -12,6 +12,7 @@ use foldhash::HashMap;
 use tokio::sync::OnceCell;
 use tokio::task::JoinSet;
 
+use super::recover::Sighting;
 use super::{Configured, Planner};
 use crate::client::Client;
 use crate::engine::locked;
@@ -42,6 +43,8 @@ pub(super) struct Seen {
     pub unfinished: bool,
     /// Set for a create that was cut off.
     pub finding: Option<Finding>,
+    /// Whether another object has the name that such a create wanted.
+    pub is_outrun: bool,
 }
 
 /// The generations at one address, sorted out.
@@ -231,7 +234,7 @@ impl Planner {
                 (Presence::Found(found), _) => Some(found.state),
                 // The update may have been a rename.
                 (_, Some(update)) => match self.look_for(subject, update, client).await? {
-                    Finding::Landed(state) => Some(*state),
+                    Sighting::Landed(state) => Some(state),
                     _ => None,
                 },
                 _ => None,
