@@ -21,5 +21,6 @@ mod language;
 mod lifecycle;
 mod saved_plans;
 mod selection;
+mod tooling;
 mod trust;
 mod values;

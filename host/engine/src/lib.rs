@@ -7,6 +7,7 @@ mod graph;
 mod instance;
 mod invariants;
 mod needs;
+mod outline;
 mod plan;
 mod rename;
 mod validate;

@@ -34,12 +34,10 @@ impl Engine {
         deployment: Arc<Deployment>,
     ) -> Result<Vec<Needs>, Diagnostics> {
         let surveyor = Arc::new(Surveyor { engine: self.clone(), deployment, writes: Mutex::default() });
-        let mut walked =
-            self.walk(evaluator.start(Purpose::Validate), Selection::Everything, surveyor.clone()).await;
-        let diagnostics = walked.take_diagnostics();
-        if !diagnostics.is_empty() {
-            return Err(diagnostics);
-        }
+        let walked = self
+            .walk(evaluator.start(Purpose::Validate), Selection::Everything, surveyor.clone())
+            .await
+            .checked()?;
         let needs = |(spec, client): (ProviderSpec, Option<Arc<Client>>)| Needs {
             location: client.and_then(|client| {
                 client.reference.location.clone().filter(|shown| Some(&**shown) == client.provider.location())

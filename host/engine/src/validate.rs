@@ -15,9 +15,7 @@ impl Engine {
     pub async fn validate(&self, evaluator: &dyn Evaluator) -> Diagnostics {
         self.context.secrets.learn(&evaluator.variables());
         let validator = Arc::new(Validator(self.clone()));
-        self.walk(evaluator.start(Purpose::Validate), Selection::Everything, validator)
-            .await
-            .take_diagnostics()
+        self.walk(evaluator.start(Purpose::Validate), Selection::Everything, validator).await.errors
     }
 }
 

@@ -38,10 +38,7 @@ pub(crate) enum Selection<'a> {
 }
 
 pub(crate) struct Walked<P> {
-    /// Mistakes that the evaluator found.
-    pub mistakes: Diagnostics,
-    /// What the visitor failed on.
-    pub failures: Diagnostics,
+    pub errors: Diagnostics,
     pub providers: BTreeMap<ProviderAddr, P>,
     pub outputs: BTreeMap<Arc<str>, Value>,
     /// Scopes whose instances could not be listed, and the fate of the unknown that was in the way.
@@ -51,8 +48,9 @@ pub(crate) struct Walked<P> {
 }
 
 impl<P> Walked<P> {
-    pub fn take_diagnostics(&mut self) -> Diagnostics {
-        self.mistakes.drain(..).chain(self.failures.drain(..)).collect()
+    /// Fails if anything did.
+    pub fn checked(self) -> Result<Self, Diagnostics> {
+        if self.errors.is_empty() { Ok(self) } else { Err(self.errors) }
     }
 }
 
@@ -109,8 +107,7 @@ impl Engine {
             parked: Vec::new(),
             past_targets: false,
             walked: Walked {
-                mistakes: Vec::new(),
-                failures: Vec::new(),
+                errors: Vec::new(),
                 providers: BTreeMap::new(),
                 outputs: BTreeMap::new(),
                 unlisted: Vec::new(),
@@ -128,7 +125,7 @@ impl Engine {
             walk.offer(parked);
             walk.drain(width).await;
         }
-        walk.walked.mistakes.extend(cycle);
+        walk.walked.errors.extend(cycle);
         walk.walked
     }
 }
@@ -216,7 +213,7 @@ impl<V: Visitor> Walk<'_, V> {
             }
             Answer::Fails(diagnostics) => {
                 if !self.past_targets {
-                    self.walked.mistakes.extend(diagnostics);
+                    self.walked.errors.extend(diagnostics);
                 }
                 self.settle(node, Value::fated(Fate::FAILED));
             }
@@ -278,7 +275,7 @@ impl<V: Visitor> Walk<'_, V> {
         for failure in failures {
             let mut diagnostic = self.located(node, failure);
             diagnostic.address.clone_from(&address);
-            self.walked.failures.push(diagnostic);
+            self.walked.errors.push(diagnostic);
         }
         self.walked.passed_over.extend(address);
         self.settle(node, Value::fated(Fate::FAILED));

@@ -1,6 +1,10 @@
 //! What a component says about itself. It only asks; the grants decide.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
+
+use crate::{Schema, SchemaOf};
 
 /// The answer of a provider's `describe`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -53,6 +57,12 @@ pub struct Inspection {
     pub imports: Vec<ComponentImport>,
     pub exports: Vec<String>,
     pub description: Description,
+}
+
+/// What a provider's reference is written from.
+pub struct Manual {
+    pub description: Description,
+    pub schemas: Vec<(SchemaOf, Arc<Schema>)>,
 }
 
 /// An interface that a component imports.

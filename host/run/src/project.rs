@@ -9,7 +9,7 @@ use cofferdam_engine::{Cancel, Engine, EngineOptions, System};
 use cofferdam_gate::{Files, Gate, GateOptions, Grants};
 use cofferdam_lang::{BoundStack, Inputs, Stack};
 use cofferdam_model::{
-    Deployment, Diagnostic, Diagnostics, Evaluator, Event, Events, Loader, Secrets, State, StateId,
+    Deployment, Diagnostic, Diagnostics, Evaluator, Event, Events, Loader, Outline, Secrets, State, StateId,
 };
 use cofferdam_sandbox::{Sandbox, SandboxOptions};
 use cofferdam_state::{KeySource, Keyring, LocalState, Unseal};
@@ -72,6 +72,20 @@ impl Project {
         let errors =
             self.engine(Grants::default(), files.clone(), files, &Job::default())?.validate(&stack).await;
         if errors.is_empty() { Ok(()) } else { Err(self.discreetly(errors)) }
+    }
+
+    /// Which blocks depend on which.
+    pub async fn outline(&self, job: &Job) -> Result<Outline, Diagnostics> {
+        let (stack, engine) = self.ungranted_session(job)?;
+        engine.outline(&stack).await.map_err(|errors| self.discreetly(errors))
+    }
+
+    /// For looking at a stack with no grants. Variables that lack a value make all of them unknown.
+    pub(crate) fn ungranted_session(&self, job: &Job) -> Result<(BoundStack, Engine), Diagnostics> {
+        let files = self.ungranted_files()?;
+        let load = || Stack::load(files.clone(), &self.options.stage);
+        let stack = self.bound(load()?.bind(&self.inputs(job)?).or_else(|_| load()?.bind_unknown()))?;
+        Ok((stack, self.engine(Grants::default(), files.clone(), files, job)?))
     }
 
     /// State as of its last commit, without waiting for a run that is under way. Values stay sealed

@@ -1,7 +1,9 @@
 //! One file for each command: its arguments, whose comments are its help, and one function.
 
 mod apply;
+mod completions;
 mod destroy;
+mod graph;
 mod init;
 mod output;
 mod plan;
@@ -41,7 +43,9 @@ pub enum Command {
     Provider(provider::Command),
     Init(init::Arguments),
     Validate(validate::Arguments),
+    Graph(graph::Arguments),
     Trust(trust::Arguments),
+    Completions(completions::Arguments),
 }
 
 impl Command {
@@ -58,6 +62,8 @@ impl Command {
             Command::Provider(command) => command.run(context).await,
             Command::Init(arguments) => init::run(arguments, context).await,
             Command::Validate(_) => validate::run(context).await,
+            Command::Graph(arguments) => graph::run(arguments, context).await,
+            Command::Completions(arguments) => completions::run(arguments, context),
             Command::Trust(_) => trust::run(context),
         }
     }

@@ -94,8 +94,8 @@ impl Applier {
             let stepper =
                 Arc::new(Stepper { applier: self.clone(), early: Demolition::for_replacements(self) });
             let selection = Selection::Requested(&self.plan.request);
-            let mut walked = self.engine.walk(evaluator.start(Purpose::Run), selection, stepper).await;
-            locked(&self.tally).errors.extend(walked.take_diagnostics());
+            let walked = self.engine.walk(evaluator.start(Purpose::Run), selection, stepper).await;
+            locked(&self.tally).errors.extend(walked.errors);
             outputs = walked.outputs;
             self.report_skipped();
         }

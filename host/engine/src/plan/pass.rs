@@ -66,11 +66,8 @@ impl Planner {
     ) -> Result<Draft, Diagnostics> {
         let pass = Arc::new(Pass { planner: self.clone(), condemned, progress: Mutex::default() });
         let selection = Selection::Requested(&self.request);
-        let mut walked = self.engine.walk(evaluator.start(Purpose::Run), selection, pass.clone()).await;
-        let diagnostics = walked.take_diagnostics();
-        if !diagnostics.is_empty() {
-            return Err(diagnostics);
-        }
+        let walked =
+            self.engine.walk(evaluator.start(Purpose::Run), selection, pass.clone()).await.checked()?;
         let mut draft = std::mem::take(&mut locked(&pass.progress).draft);
         for (scope, fate) in walked.unlisted {
             if fate.has(Fate::FAILED | Fate::EXCLUDED) {

@@ -59,14 +59,11 @@ impl Planner {
         evaluator: &dyn Evaluator,
         selection: Selection<'_>,
     ) -> Result<Draft, Diagnostics> {
-        let mut walked = self
+        let walked = self
             .engine
             .walk(evaluator.start(Purpose::Run), selection, Arc::new(Recall { planner: self.clone() }))
-            .await;
-        let diagnostics = walked.take_diagnostics();
-        if !diagnostics.is_empty() {
-            return Err(diagnostics);
-        }
+            .await
+            .checked()?;
         Ok(Draft { providers: walked.providers, outputs: Some(walked.outputs), ..Draft::default() })
     }
 

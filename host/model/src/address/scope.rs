@@ -59,6 +59,22 @@ impl Scope {
         self.covers(other) || other.covers(self)
     }
 
+    /// The block or module call as it is written, whichever of its instances this names.
+    pub fn without_keys(&self) -> Scope {
+        let module = self
+            .module()
+            .steps()
+            .iter()
+            .map(|step| ModuleStep { name: step.name.clone(), key: Key::Single })
+            .collect();
+        match self {
+            Scope::Module(_) => Scope::Module(module),
+            Scope::Block(block) | Scope::Instance(InstanceAddr { block, .. }) => {
+                Scope::Block(Arc::new(BlockAddr { module, ..BlockAddr::clone(block) }))
+            }
+        }
+    }
+
     /// The module that this scope is, or lies in.
     pub fn module(&self) -> &ModulePath {
         match self {

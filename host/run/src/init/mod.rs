@@ -7,7 +7,6 @@ use std::io::Write;
 use std::path::Path;
 
 use cofferdam_gate::Grants;
-use cofferdam_lang::Stack;
 use cofferdam_model::{Diagnostic, Diagnostics, Loader};
 
 use crate::grants::FILE_NAME;
@@ -48,11 +47,7 @@ impl Project {
     }
 
     async fn propose(&self, job: &Job, granted: Option<&Grants>) -> Result<String, Diagnostics> {
-        let files = self.ungranted_files()?;
-        let load = || Stack::load(files.clone(), &self.options.stage);
-        // Variables that have no value yet only leave more for the user to fill in.
-        let stack = self.bound(load()?.bind(&self.inputs(job)?).or_else(|_| load()?.bind_unknown()))?;
-        let engine = self.engine(Grants::default(), files.clone(), files.clone(), job)?;
+        let (stack, engine) = self.ungranted_session(job)?;
         let mut blocks = Vec::new();
         for needs in engine.needs(&stack, self.deployment(&or_empty(None))).await? {
             if !granted.is_some_and(|grants| grants.mentions(&needs.spec.address)) {

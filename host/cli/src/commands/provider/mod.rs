@@ -1,3 +1,4 @@
+mod docs;
 mod inspect;
 
 use clap::Subcommand;
@@ -8,11 +9,13 @@ use super::{Context, Status};
 #[derive(Subcommand)]
 pub enum Command {
     Inspect(inspect::Arguments),
+    Docs(docs::Arguments),
 }
 
 impl Command {
     pub async fn run(self, context: &Context) -> Status {
         match self {
+            Command::Docs(arguments) => docs::run(arguments, context).await,
             Command::Inspect(arguments) => inspect::run(arguments, context).await,
         }
     }
