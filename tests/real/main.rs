@@ -2,6 +2,7 @@
 //!
 //! A server is installed from conda-forge on first use. One that cannot be installed fails its tests.
 
+mod formatting;
 #[allow(dead_code, unused_imports, reason = "the end-to-end tests use the rest")]
 #[path = "../e2e/harness/mod.rs"]
 mod harness;

@@ -8,6 +8,7 @@
 mod convert;
 mod eval;
 mod folders;
+mod format;
 mod functions;
 mod graph;
 mod inputs;
@@ -19,6 +20,7 @@ mod stack;
 mod syntax;
 mod types;
 
+pub use format::format;
 pub use graph::UndeclaredImport;
 pub use inputs::Inputs;
 pub use stack::{BoundStack, Stack};

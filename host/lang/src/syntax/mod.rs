@@ -9,6 +9,8 @@ use hcl_edit::expr::Expression;
 use hcl_edit::parser;
 use hcl_edit::structure::Body;
 
+pub(crate) use scan::{is_name_char, lexeme_length};
+
 /// Parses a file of HCL. Spans in the result are byte offsets into its text.
 ///
 /// Input that is nested too deeply, or that would take too long to parse, is an error.

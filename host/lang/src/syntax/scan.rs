@@ -54,19 +54,14 @@ struct Scanner<'a> {
 /// The text to parse, with every offset unchanged.
 pub(super) fn prepare(file: &Arc<SourceFile>, is_body: bool) -> Result<Cow<'_, str>, Diagnostic> {
     let text = file.text.as_str();
-    let frame = Frame::new(if is_body { Context::Body } else { Context::Brackets }, 0, 1);
-    let mut scanner =
-        Scanner { text, at: 0, frame, outer: Vec::new(), comparisons: 0, empty_heredocs: Vec::new() };
+    let mut scanner = Scanner::new(text, if is_body { Context::Body } else { Context::Brackets });
     let mut bytes_left = text.len() as u64 * REREAD_FACTOR + REREAD_ALLOWANCE;
     let refuse = |frame: &Frame, summary: &str, help: &str| {
         Err(Diagnostic::error(summary).at(Place::new(file, frame.start..frame.start + 1)).with_help(help))
     };
     while scanner.at < text.len() && scanner.outer.len() < MOST_FRAMES {
         let (before, readings) = (scanner.at, scanner.frame.readings);
-        match scanner.frame.context {
-            Context::Quoted | Context::Heredoc(_) => scanner.step_in_template(),
-            _ => scanner.step_in_code(),
-        }
+        scanner.step();
         match bytes_left.checked_sub(readings.saturating_mul((scanner.at - before) as u64)) {
             Some(left) => bytes_left = left,
             None => {
@@ -87,6 +82,16 @@ pub(super) fn prepare(file: &Arc<SourceFile>, is_body: bool) -> Result<Cow<'_, s
     Ok(text)
 }
 
+/// The length of the comment, string, heredoc or operator that `text` starts with.
+pub(crate) fn lexeme_length(text: &str) -> usize {
+    let mut scanner = Scanner::new(text, Context::Brackets);
+    scanner.step();
+    while scanner.at < text.len() && !scanner.outer.is_empty() {
+        scanner.step();
+    }
+    text.ceil_char_boundary(scanner.at)
+}
+
 impl<'a> Frame<'a> {
     fn new(context: Context<'a>, start: usize, readings: u64) -> Self {
         Frame { context, start, readings, operators: 0, keys: 0, assigned: false, directives: 0 }
@@ -94,6 +99,18 @@ impl<'a> Frame<'a> {
 }
 
 impl<'a> Scanner<'a> {
+    fn new(text: &'a str, context: Context<'a>) -> Self {
+        let frame = Frame::new(context, 0, 1);
+        Scanner { text, at: 0, frame, outer: Vec::new(), comparisons: 0, empty_heredocs: Vec::new() }
+    }
+
+    fn step(&mut self) {
+        match self.frame.context {
+            Context::Quoted | Context::Heredoc(_) => self.step_in_template(),
+            _ => self.step_in_code(),
+        }
+    }
+
     fn rest(&self) -> &'a [u8] {
         &self.text.as_bytes()[self.at..]
     }
@@ -214,6 +231,6 @@ fn past_delimiter<'a>(line: &'a str, name: &str) -> Option<&'a str> {
     line.trim_start_matches([' ', '\t']).strip_prefix(name).filter(|beyond| !beyond.starts_with(is_name_char))
 }
 
-fn is_name_char(c: char) -> bool {
+pub(crate) fn is_name_char(c: char) -> bool {
     c == '-' || unicode_ident::is_xid_continue(c)
 }

@@ -3,6 +3,7 @@
 mod blocks;
 mod driver;
 mod expressions;
+mod formatting;
 mod imports;
 mod limits;
 mod marks;
