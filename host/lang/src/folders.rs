@@ -62,6 +62,7 @@ impl<'a> Folders<'a> {
         let files = listing.into_iter().filter(|(_, info)| *info != FileInfo::Folder);
         // Editors keep locks and backups under names that start with a dot.
         let names: Vec<_> = files.map(|(name, _)| name).filter(|name| !name.starts_with('.')).collect();
+        names.iter().try_for_each(|name| check_case(folder, name))?;
         if names.iter().any(|name| name.ends_with(STACK_SUFFIX)) {
             return Ok(names);
         }
@@ -164,6 +165,18 @@ impl<'a> Folders<'a> {
         self.stopped = true;
         let error = Diagnostic::error(summary).with_help("Call fewer modules, or split the stack.");
         self.reported(Err(error.at(place.clone())))
+    }
+}
+
+/// Refuses a name such as `db.stack.HCL`. To pass over it would plan to destroy what it declares.
+fn check_case(folder: &str, name: &str) -> Result<(), Diagnostic> {
+    let (written, lower) = (format!(".{name}"), format!(".{}", name.to_ascii_lowercase()));
+    match [STACK_SUFFIX, ".vars.hcl"].iter().find(|end| lower.ends_with(*end) && !written.ends_with(*end)) {
+        None => Ok(()),
+        Some(end) => {
+            let summary = format!("the name of {} must end in lower case", joined(folder, name));
+            Err(Diagnostic::error(summary).with_help(format!("Rename it to end in `{}`.", &end[1..])))
+        }
     }
 }
 

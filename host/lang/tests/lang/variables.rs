@@ -21,7 +21,7 @@ fn each_source_overrides_those_before() {
         environment: pairs(&[("b", "1"), ("c", "1"), ("stray", "1")]),
         files: vec![
             SourceFile::new("x.hcl", "e = 4\nf = 4\nstray = 4"),
-            SourceFile::new("y.json", r#"{"f": 5, "g": 5}"#),
+            SourceFile::new("y.JSON", r#"{"f": 5, "g": 5}"#),
         ],
         assignments: pairs(&[("g", "[6]")]),
     };
@@ -78,4 +78,13 @@ fn a_sensitive_value_is_secret_and_is_in_no_message_or_excerpt() {
             assert!(!shown.contains("hunter2"), "{shown}");
         }
     }
+}
+
+#[test]
+fn a_file_name_in_the_wrong_case_is_refused_rather_than_passed_over() {
+    for name in ["db.stack.HCL", "db.Stack.hcl", "Vars.hcl", "prod.vars.HCL"] {
+        let message = messages(&load(&[("main.stack.hcl", ""), (name, "")]).err().unwrap());
+        assert!(message.contains(&format!("{name} must end in lower case")), "{message}");
+    }
+    assert!(load(&[("Main.stack.hcl", ""), ("EU.vars.hcl", ""), ("myVars.hcl", "")]).is_ok());
 }
