@@ -1,5 +1,7 @@
 //! What planning and applying both work out from a declaration.
 
+use std::collections::BTreeMap;
+
 use cofferdam_model::{
     Declaration, Edges, Failure, Fate, Found, Header, InstanceAddr, InstanceId, Mode, ObjectState, Options,
     Origins, Path, PathStep, Scope, StateId, StoredOptions, Value,
@@ -70,25 +72,38 @@ impl Comparison {
 
 /// Makes `target` equal `source` at each path, present or absent.
 fn copy_parts(target: Value, source: &Value, paths: &[Path]) -> Value {
-    fn copy(target: Option<Value>, source: Option<Value>, path: &[PathStep]) -> Option<Value> {
-        let Some((step, rest)) = path.split_first() else { return source };
+    fn copy(target: Option<Value>, source: Option<Value>, paths: Vec<&[PathStep]>) -> Option<Value> {
+        let mut inner: BTreeMap<&PathStep, Vec<&[PathStep]>> = BTreeMap::new();
+        for path in paths {
+            let Some((step, rest)) = path.split_first() else { return source };
+            inner.entry(step).or_default().push(rest);
+        }
         let target = target?;
-        let inner = |value: &Value| value.at_path(&Path(vec![step.clone()]));
-        let copied = copy(inner(&target), source.as_ref().and_then(inner), rest);
-        Some(match (step, copied) {
-            (PathStep::Key(key), copied) if target.as_map().is_some() => {
-                let others = target.entries().filter(|(name, _)| name != key);
-                Value::map(others.chain(copied.map(|part| (key.clone(), part)))).with_marks(&target.marks())
-            }
-            (_, Some(copied)) => {
-                target.map_parts(|at, part| if at == *step { copied.clone() } else { part.clone() })
-            }
-            (_, None) => target,
-        })
+        let part = |value: &Value, step: &PathStep| value.at_path(&Path(vec![step.clone()]));
+        let copied: BTreeMap<_, _> = (inner.into_iter())
+            .map(|(step, rest)| {
+                (step, copy(part(&target, step), source.as_ref().and_then(|source| part(source, step)), rest))
+            })
+            .collect();
+        if target.as_map().is_none() {
+            return Some(
+                target.map_parts(|step, own| {
+                    copied.get(&step).cloned().flatten().unwrap_or_else(|| own.clone())
+                }),
+            );
+        }
+        let others = target.entries().filter(|(key, _)| !copied.contains_key(&PathStep::Key(key.clone())));
+        let copies = copied.iter().filter_map(|(step, part)| match step {
+            PathStep::Key(key) => Some((key.clone(), part.clone()?)),
+            PathStep::Index(_) => None,
+        });
+        Some(Value::map(others.chain(copies)).with_marks(&target.marks()))
     }
-    paths
-        .iter()
-        .fold(target, |target, path| copy(Some(target), Some(source.clone()), &path.0).unwrap_or_default())
+    match paths {
+        [] => target,
+        _ => copy(Some(target), Some(source.clone()), paths.iter().map(|path| &path.0[..]).collect())
+            .unwrap_or_default(),
+    }
 }
 
 /// Whether two values are equal and keep the same parts secret.

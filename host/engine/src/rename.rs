@@ -9,6 +9,9 @@ use cofferdam_model::{
 };
 use foldhash::{HashMap, HashSet};
 
+/// Each link is followed for every instance, and a stack may be an attacker's.
+const LONGEST_CHAIN: usize = 100;
+
 /// Old address to new.
 pub type Renames = BTreeMap<InstanceAddr, InstanceAddr>;
 
@@ -40,6 +43,13 @@ pub fn renames(state: &State, moves: &[Move]) -> Result<Renames, Diagnostic> {
                 return Err(Diagnostic::error(format!("`moved` blocks lead {start} back to where it is"))
                     .at(rule.place.clone())
                     .with_help("Remove the block that no longer applies."));
+            }
+            if used.len() == LONGEST_CHAIN {
+                return Err(Diagnostic::error(format!(
+                    "`moved` blocks move {start} more than {LONGEST_CHAIN} times"
+                ))
+                .at(rule.place.clone())
+                .with_help("Move it to its last address in one block."));
             }
             used.push(rule);
             address = next;

@@ -14,6 +14,10 @@ pub const HIDDEN: &str = "(sensitive value)";
 /// A secret shorter than this would match by chance, so it is only recognised as a whole string.
 const PREFIX: usize = 4;
 
+/// The comparisons allowed for each byte of text. A guest can mark near misses as secret until a search
+/// is quadratic; when this runs out, the rest of the text counts as secret.
+const EFFORT: usize = 32;
+
 /// The secrets that one run has seen so far.
 #[derive(Default)]
 pub struct Secrets(RwLock<Index>);
@@ -23,6 +27,8 @@ pub struct Secrets(RwLock<Index>);
 struct Index {
     texts: HashSet<Box<[u8]>>,
     lengths_by_prefix: HashMap<[u8; PREFIX], BTreeSet<usize>>,
+    /// Lengths with last bytes, which rule out most candidates without reading them whole.
+    endings: HashSet<(usize, [u8; PREFIX])>,
 }
 
 impl Secrets {
@@ -80,8 +86,9 @@ impl Index {
     }
 
     fn insert(&mut self, text: &str) {
-        if let Some(prefix) = text.as_bytes().first_chunk() {
+        if let Some((prefix, ending)) = text.as_bytes().first_chunk().zip(text.as_bytes().last_chunk()) {
             self.lengths_by_prefix.entry(*prefix).or_default().insert(text.len());
+            self.endings.insert((text.len(), *ending));
         }
         self.texts.insert(text.as_bytes().into());
     }
@@ -89,12 +96,19 @@ impl Index {
     /// The longest secret that starts at each offset.
     fn matches<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {
         let bytes = text.as_bytes();
+        let mut effort = Some(bytes.len() * EFFORT);
         bytes.array_windows::<PREFIX>().enumerate().filter_map(move |(start, prefix)| {
+            let mut left = effort?;
             let lengths = self.lengths_by_prefix.get(prefix)?.range(..=bytes.len() - start);
-            lengths
-                .rev()
-                .map(|length| start..start + length)
-                .find(|span| self.texts.contains(&bytes[span.clone()]))
+            let found = lengths.rev().map(|length| &bytes[start..start + length]).find(|candidate| {
+                let ends_right = candidate
+                    .last_chunk()
+                    .is_some_and(|ending| self.endings.contains(&(candidate.len(), *ending)));
+                left = left.saturating_sub(if ends_right { 1 + candidate.len() / 8 } else { 1 });
+                left == 0 || ends_right && self.texts.contains(*candidate)
+            });
+            effort = Some(left).filter(|left| *left > 0);
+            found.map(|secret| start..if left == 0 { bytes.len() } else { start + secret.len() })
         })
     }
 
@@ -168,6 +182,26 @@ mod tests {
     #[test]
     fn overlapping_secrets_leave_no_tail() {
         assert_eq!(knowing(&["abcdef", "defghi"]).hide("<abcdefghi>"), format!("<{HIDDEN}>"));
+    }
+
+    #[test]
+    fn a_search_that_near_misses_would_make_quadratic_hides_the_rest() {
+        let near_miss = format!("{0}b{0}", "a".repeat(5_000));
+        let hidden = knowing(&[&near_miss]).hide(&format!("start {}", "a".repeat(100_000)));
+        assert!(hidden.starts_with("start ") && hidden.ends_with(HIDDEN) && hidden.len() < 10_000);
+    }
+
+    #[test]
+    fn many_keys_that_start_alike_do_not_hide_a_certificate() {
+        let pem = |kind: &str, size| {
+            format!("-----BEGIN {kind}-----\n{}\n-----END {kind}-----\n", "Q".repeat(size))
+        };
+        let keys: Vec<String> = (1000..1300).map(|size| pem("PRIVATE KEY", size)).collect();
+        let certificate = pem("CERTIFICATE", 1200);
+        assert_eq!(
+            knowing(&keys.iter().map(String::as_str).collect::<Vec<_>>()).hide(&certificate),
+            certificate
+        );
     }
 
     #[test]

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use cofferdam_model::{Action, Diagnostic, Entry, Event, InstanceId, Record, Step};
+use cofferdam_model::{Action, Diagnostic, Entry, InstanceId, Record, Step};
 use foldhash::HashSet;
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared};
@@ -111,7 +111,7 @@ impl Demolition {
         let forgets =
             self.applier.step_of(record.header.id).is_some_and(|step| step.action == Action::Forget);
         if !is_free && !forgets {
-            self.applier.engine.context.events.emit(Event::Skipped(record.header.address.clone()));
+            self.applier.skip(&record.header.address);
             return false;
         }
         // Taken before the large future of a delete is made, which 100,000 tasks must not all hold.

@@ -122,8 +122,15 @@ impl Applier {
             .filter(|step| matches!(step.action, Action::Create | Action::Update | Action::Replace(_)));
         for step in changes.filter(|step| !failed.contains(&step.address)) {
             if !step.id.iter().chain(&step.new_id).any(|id| tally.confirmed.contains(id)) {
-                self.engine.context.events.emit(Event::Skipped(step.address.clone()));
+                self.skip(&step.address);
             }
+        }
+    }
+
+    /// After a cancellation everything is skipped, which one message says.
+    fn skip(&self, address: &InstanceAddr) {
+        if !self.engine.context.is_cancelled() {
+            self.engine.context.events.emit(Event::Skipped(address.clone()));
         }
     }
 

@@ -1,25 +1,43 @@
 use super::Shape;
 use crate::{Data, Failure, Kind, Number, Path, PathStep, Value, did_you_mean};
 
+/// A step for each property and choice looked at. A long list of objects, each with a great many
+/// defaults, could otherwise fill the host's memory.
+const BASE_EFFORT: usize = 200_000;
+const EFFORT_PER_BYTE: usize = 4;
+
+/// A long list of wrong items says no more than its start.
+const MOST_FAILURES: usize = 20;
+
 impl Shape {
     /// Checks what a user wrote, and gives it as the provider expects it: converted between strings,
     /// numbers and bools, with defaults in place of nulls, and with secrets marked.
     pub fn conform(&self, value: &Value) -> Result<Value, Vec<Failure>> {
-        let mut check = Check::default();
+        let mut check = Check {
+            path: Path::default(),
+            failures: Vec::new(),
+            effort: BASE_EFFORT + value.weight() * EFFORT_PER_BYTE,
+        };
         let value = check.value(self, value);
+        if check.effort == 0 {
+            return Err(vec![Failure::rejected(
+                "the provider's schema multiplies these inputs beyond any real use",
+            )]);
+        }
         if check.failures.is_empty() { Ok(value) } else { Err(check.failures) }
     }
 }
 
-#[derive(Default)]
 struct Check {
+    effort: usize,
     path: Path,
     failures: Vec<Failure>,
 }
 
 impl Check {
     fn value(&mut self, shape: &Shape, value: &Value) -> Value {
-        if value.is_null() {
+        self.effort = self.effort.saturating_sub(shape.properties.len() + shape.choices.len());
+        if value.is_null() || self.effort == 0 {
             return value.clone();
         }
         let Some(value) = convert(shape, value) else {
@@ -62,7 +80,9 @@ impl Check {
                 }
                 None if shape.closed => {
                     misspelt = true;
-                    self.within(step, |check| check.unknown_name(shape, name));
+                    if self.failures.len() < MOST_FAILURES {
+                        self.within(step, |check| check.unknown_name(shape, name));
+                    }
                 }
                 None => entries.push((name.clone(), part.clone())),
             }
@@ -102,8 +122,6 @@ impl Check {
     }
 
     fn fail(&mut self, message: String, help: Option<String>) {
-        /// A long list of wrong items says no more than its start.
-        const MOST_FAILURES: usize = 20;
         if self.failures.len() < MOST_FAILURES {
             self.failures.push(Failure::rejected(message).with_help(help).at(self.path.clone()));
         }
@@ -164,6 +182,18 @@ mod tests {
     #[test]
     fn an_unknown_fits_anywhere() {
         assert!(conform(&Value::map([("length", Value::unknown()), ("mode", Value::unknown())])).is_ok());
+    }
+
+    #[test]
+    fn defaults_cannot_multiply_a_list() {
+        let properties: serde_json::Map<_, _> =
+            (0..2000).map(|n| (n.to_string(), serde_json::json!({"default": 1}))).collect();
+        let schema = Schema::from_json(
+            &serde_json::json!({"inputs": {"items": {"properties": properties}}}).to_string(),
+        )
+        .unwrap();
+        let conform = |length| schema.inputs.conform(&Value::list(vec![Value::empty_map(); length])).is_ok();
+        assert!(conform(10) && !conform(2000));
     }
 
     #[test]

@@ -32,6 +32,8 @@ pub struct Shape {
     pub default: Option<Value>,
     pub required: bool,
     pub secret: bool,
+    /// Whether any shape inside this one is secret.
+    pub holds_secret: bool,
     pub immutable: bool,
     pub write_only: bool,
     pub properties: BTreeMap<Arc<str>, Shape>,
@@ -42,11 +44,6 @@ pub struct Shape {
 }
 
 impl Shape {
-    /// Whether any part is always secret.
-    pub fn has_secret(&self) -> bool {
-        self.secret || self.properties.values().chain(self.elements.as_deref()).any(Shape::has_secret)
-    }
-
     /// A value of this shape about which nothing is known but the names of its attributes.
     pub fn unknown(&self) -> Value {
         let unknown = |shape: &Shape| {
@@ -58,7 +55,7 @@ impl Shape {
 
     /// Marks the parts of `value` that the schema calls secret.
     pub fn mark_secrets(&self, value: &Value) -> Value {
-        if self.secret || !self.has_secret() {
+        if self.secret || !self.holds_secret {
             return value.clone().secret_if(self.secret && !value.is_null());
         }
         value.map_parts(|step, part| {

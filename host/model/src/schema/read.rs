@@ -58,6 +58,11 @@ impl<'a> Reader<'a> {
         }
         shape.default = self.value(&json["default"]).or(shape.default);
         shape.secret |= json["x-secret"] == true;
+        shape.holds_secret = shape
+            .properties
+            .values()
+            .chain(shape.elements.as_deref())
+            .any(|part| part.secret || part.holds_secret);
         shape.immutable |= json["x-immutable"] == true;
         shape.write_only |= json["x-write-only"] == true;
         shape

@@ -164,3 +164,11 @@ fn a_sweep_deletes_only_this_states_unrecorded_objects() {
     deployment.run(&Deployment::load(&stack("A:")), sweep).succeeded().wrote("dL");
     assert_eq!(deployment.recorded(), ["t_thing.A"]);
 }
+
+#[test]
+fn an_endless_chain_of_moves_is_refused() {
+    let moves: String =
+        (0..101).map(|n| format!("moved {{;from = t_thing.n{n};to = t_thing.n{};}}\n", n + 1)).collect();
+    let mut deployment = Deployment::of("resource \"t_thing\" \"n0\" {}");
+    deployment.apply(&stack(&moves)).failed("more than 100 times").wrote("");
+}
