@@ -1,5 +1,6 @@
-//! The commands that only look at a stack or a provider.
+//! The commands that need neither state nor a server.
 
+use std::fs;
 use std::process::Command;
 
 use crate::harness::{Project, team};
@@ -46,4 +47,28 @@ fn bash_completes_a_command() {
     let script = "source complete.bash; COMP_WORDS=(cofferdam val); COMP_CWORD=1; _cofferdam cofferdam val cofferdam; echo $COMPREPLY";
     let output = Command::new("bash").args(["-c", script]).current_dir(project.folder()).output().unwrap();
     assert_eq!(output.stdout, b"validate\n");
+}
+
+#[test]
+fn fmt_rewrites_what_parses_and_check_only_lists_it() {
+    let (project, messy, tidy) =
+        (Project::empty(), "locals{\na=1 # one\nlong=2\n}", "locals {\n  a    = 1 # one\n  long = 2\n}\n");
+    let read = |name: &str| fs::read_to_string(project.folder().join(name)).unwrap();
+    fs::create_dir(project.folder().join("inner")).unwrap();
+    for name in ["main.stack.hcl", "inner/main.stack.hcl", "other.hcl"] {
+        project.write(name, messy);
+    }
+    let check = project.run("fmt --check");
+    assert_eq!(
+        (check.status, check.stdout.as_str(), read("main.stack.hcl").as_str()),
+        (Some(1), "main.stack.hcl\n", messy)
+    );
+    project.write("vars.hcl", "a = ");
+    project.run("fmt --recursive").failed_with(&["vars.hcl:1"]);
+    assert_eq!(
+        ["main.stack.hcl", "inner/main.stack.hcl", "other.hcl", "vars.hcl"].map(read),
+        [tidy, tidy, messy, "a = "]
+    );
+    project.write("vars.hcl", "a = 1\n");
+    project.run("fmt --check --recursive").succeeded();
 }

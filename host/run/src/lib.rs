@@ -14,6 +14,7 @@ mod project;
 mod rounds;
 mod saved;
 mod snapshot;
+mod sources;
 
 pub use cofferdam_engine::Cancel;
 pub use cofferdam_sandbox::{COMPILE_COMMAND, serve_compilation};
@@ -24,3 +25,4 @@ pub use job::Job;
 pub use operator::Operator;
 pub use project::{Project, ProjectOptions};
 pub use rounds::{Outcome, Proposal};
+pub use sources::Formatted;

@@ -3,6 +3,7 @@
 mod apply;
 mod completions;
 mod destroy;
+mod fmt;
 mod graph;
 mod init;
 mod output;
@@ -43,6 +44,7 @@ pub enum Command {
     Provider(provider::Command),
     Init(init::Arguments),
     Validate(validate::Arguments),
+    Fmt(fmt::Arguments),
     Graph(graph::Arguments),
     Trust(trust::Arguments),
     Completions(completions::Arguments),
@@ -62,6 +64,7 @@ impl Command {
             Command::Provider(command) => command.run(context).await,
             Command::Init(arguments) => init::run(arguments, context).await,
             Command::Validate(_) => validate::run(context).await,
+            Command::Fmt(arguments) => fmt::run(arguments, context),
             Command::Graph(arguments) => graph::run(arguments, context).await,
             Command::Completions(arguments) => completions::run(arguments, context),
             Command::Trust(_) => trust::run(context),
