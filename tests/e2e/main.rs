@@ -4,6 +4,8 @@
 
 mod approval;
 #[cfg(unix)]
+mod assets;
+#[cfg(unix)]
 mod checkout;
 mod components;
 mod concurrency;

@@ -5,6 +5,7 @@
 //! Then `graph` answers the engine node by node, with `eval` and `functions` working
 //! out the values.
 
+mod assets;
 mod convert;
 mod eval;
 mod folders;

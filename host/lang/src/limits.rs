@@ -21,6 +21,7 @@ pub(crate) enum Excess {
     Depth(usize),
     Weight(usize),
     Steps(u64),
+    AssetBytes(u64),
 }
 
 impl Budget {
@@ -86,6 +87,10 @@ impl Excess {
             Excess::Weight(limit) => (
                 format!("this value is larger than the limit of {limit} bytes"),
                 "Make it smaller, or raise `value_mib` in the grants' `limits`.",
+            ),
+            Excess::AssetBytes(limit) => (
+                format!("the stack's assets and archives take more than the limit of {} MiB", limit >> 20),
+                "Use fewer or smaller files, or raise `asset_mib` in the grants' `limits`.",
             ),
             Excess::Steps(limit) => (
                 format!("evaluating the stack takes more than the limit of {limit} steps"),

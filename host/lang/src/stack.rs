@@ -1,6 +1,6 @@
 //! A stack, from its files to an [`Evaluator`].
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use cofferdam_model::{
     BlockAddr, Diagnostic, Diagnostics, Evaluation, Evaluator, Limits, Loader, Move, Options, Purpose,
@@ -8,6 +8,7 @@ use cofferdam_model::{
 };
 
 use crate::Inputs;
+use crate::assets::Assets;
 use crate::folders::{Folders, ROOT};
 use crate::graph::Unfolding;
 use crate::inputs::Binder;
@@ -17,6 +18,7 @@ use crate::module::{Module, Named};
 pub struct Stack {
     pub(crate) root: Module,
     pub(crate) loader: Arc<dyn Loader>,
+    pub(crate) assets: Mutex<Assets>,
     pub(crate) limits: Limits,
     /// `vars.hcl` and then the stage's own, where they exist.
     variable_files: Vec<Arc<SourceFile>>,
@@ -77,7 +79,8 @@ impl Stack {
                 module.removals.iter().map(|rule| Removal { within: within.to_vec(), ..rule.clone() }),
             );
         });
-        Ok(Stack { root, loader, limits, variable_files, moves, removals })
+        let assets = Mutex::new(Assets::new(loader.clone(), limits.asset_bytes));
+        Ok(Stack { root, loader, assets, limits, variable_files, moves, removals })
     }
 
     /// Sets the variables. From weakest to strongest: defaults, the environment, `vars.hcl`,

@@ -110,6 +110,8 @@ limits! {
     /// The greatest [`Value::weight`](crate::Value::weight) of a value that a stack builds: room for
     /// all the attributes of 100,000 instances in one list.
     weight: usize = "value_mib", 256, MOST_MIB, MIB;
+    /// Bytes that one run may hash and pack as assets and archives.
+    asset_bytes: u64 = "asset_mib", 4096, MOST_MIB, MIB;
     /// The evaluator's work: a step for each expression, and for each few bytes walked or made.
     steps: u64 = "evaluation_steps", 100_000_000, 1 << 50, 1;
 }

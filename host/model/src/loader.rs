@@ -3,6 +3,8 @@
 use std::io;
 use std::path::Path;
 
+use sha2::{Digest, Sha256};
+
 /// Read access to the files that a stack may see. Paths start at the stack's folder.
 ///
 /// A path that is out of bounds fails with [`io::ErrorKind::PermissionDenied`] and says why.
@@ -25,6 +27,25 @@ pub trait Loader: Send + Sync {
         }
         Ok(bytes)
     }
+
+    /// The SHA-256 of a file of any size, in hex.
+    fn sha256(&self, path: &Path) -> io::Result<String> {
+        Ok(sha256_of(self.open(path)?)?.0)
+    }
+}
+
+/// The SHA-256, in hex, and the size of all that a stream gives.
+pub fn sha256_of(stream: impl io::Read) -> io::Result<(String, u64)> {
+    /// Large enough that a read's own cost vanishes.
+    const PIECE: usize = 64 << 10;
+    let (mut stream, mut hasher, mut size) = (io::BufReader::with_capacity(PIECE, stream), Sha256::new(), 0);
+    while let piece @ [_, ..] = io::BufRead::fill_buf(&mut stream)? {
+        let count = piece.len();
+        hasher.update(piece);
+        io::BufRead::consume(&mut stream, count);
+        size += count as u64;
+    }
+    Ok((hex::encode(hasher.finalize()), size))
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]

@@ -96,6 +96,11 @@ impl Project {
             return Err(stale("this plan was made with other versions of the bundled providers".into()));
         }
         let (grants, files) = self.granted(job)?;
+        if let Some((asset, _)) =
+            snapshot.assets.iter().find(|(path, hash)| files.sha256(path).ok() != **hash)
+        {
+            return Err(stale(format!("the asset {} has changed since the plan was made", asset.display())));
+        }
         let (limits, components) = (grants.limits(), snapshot.components.keys().cloned().collect::<Vec<_>>());
         let recorder = Recorder::new(files.clone(), snapshot);
         let pinned = Pinned(recorder.clone());

@@ -18,6 +18,8 @@ pub(crate) struct Snapshot {
     files: BTreeMap<PathBuf, Option<String>>,
     infos: BTreeMap<PathBuf, Option<FileInfo>>,
     listings: BTreeMap<PathBuf, Option<Vec<(String, FileInfo)>>>,
+    /// The SHA-256 of each file that is streamed as an asset.
+    pub assets: BTreeMap<PathBuf, Option<String>>,
     /// Components are large and have a home of their own, so only their SHA-256 is kept.
     pub components: BTreeMap<PathBuf, String>,
 }
@@ -70,6 +72,10 @@ impl Loader for Recorder {
     fn read(&self, path: &Path, limit: u64) -> io::Result<Vec<u8>> {
         let fetch = || Ok(BASE64_STANDARD.encode(self.files.read(path, limit)?));
         BASE64_STANDARD.decode(remembered(&mut self.snapshot().files, path, fetch)?).map_err(io::Error::other)
+    }
+
+    fn sha256(&self, path: &Path) -> io::Result<String> {
+        remembered(&mut self.snapshot().assets, path, || self.files.sha256(path))
     }
 }
 

@@ -1,6 +1,6 @@
 //! Attributes, indexes and splats.
 
-use cofferdam_model::{Kind, Place, Value};
+use cofferdam_model::{Data, Kind, Place, Value};
 
 use super::{Fault, Interpreter, Outcome, whole_number};
 use crate::convert;
@@ -39,7 +39,7 @@ impl Interpreter<'_, '_> {
     fn element(&mut self, value: &Value, key: Value, place: &Place) -> Outcome {
         let unknown = || Ok(Value::unknown().with_marks(&value.marks()));
         match value.kind() {
-            Kind::Map | Kind::List | Kind::Any if value.is_unknown() => unknown(),
+            Kind::Map | Kind::List | Kind::Asset | Kind::Any if value.is_unknown() => unknown(),
             Kind::Map => {
                 let key = self.convert(key, Kind::String, place)?;
                 let Some(name) = key.as_str() else {
@@ -70,6 +70,15 @@ impl Interpreter<'_, '_> {
                     )
                 })
             }
+            Kind::Asset => match (value.data(), key.as_str()) {
+                _ if key.is_unknown() => unknown(),
+                (Data::Asset(asset), Some("sha256")) => {
+                    Ok(Value::from(asset.sha256.clone()).with_marks(&value.marks()))
+                }
+                (Data::Asset(asset), Some("size")) => Ok(Value::from(asset.size).with_marks(&value.marks())),
+                _ => Err(Fault::new(place, format!("an asset has no attribute {}", show(&key, false)))
+                    .help("Its attributes are `sha256` and `size`.")),
+            },
             Kind::Set => {
                 Err(Fault::new(place, "a set has no indexes or attributes").help("Convert it with `tolist`."))
             }

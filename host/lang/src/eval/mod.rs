@@ -197,7 +197,8 @@ impl<'a, 's> Interpreter<'a, 's> {
                 .and_then(|position| written.get(position).or(written.last()))
                 .map_or(place, |expr| &expr.place)
         };
-        let result = functions::call(function, arguments, self.budget, self.graph.loader, place_of);
+        let result =
+            functions::call(function, arguments, self.budget, self.graph.loader, self.graph.assets, place_of);
         result.map(|value| value.with_marks(&marks))
     }
 }

@@ -1,8 +1,11 @@
 //! The one way by which unknowns, secrets, origins and limits pass through every function.
 
+use std::sync::Mutex;
+
 use cofferdam_model::{Kind, Loader, Marks, Place, Value};
 
 use super::{Function, Parameter, Reads, Returned, Takes};
+use crate::assets::Assets;
 use crate::convert;
 use crate::eval::{Fault, Outcome};
 use crate::limits::{Budget, Excess};
@@ -45,6 +48,7 @@ impl From<Excess> for Stop {
 pub(super) struct Call<'a> {
     pub budget: &'a mut Budget,
     pub loader: Option<&'a dyn Loader>,
+    pub assets: Option<&'a Mutex<Assets>>,
     /// The marks of all that has been read.
     read: Vec<Marks>,
 }
@@ -128,9 +132,10 @@ pub(crate) fn call<'p>(
     mut arguments: Vec<Value>,
     budget: &mut Budget,
     loader: Option<&dyn Loader>,
+    assets: Option<&Mutex<Assets>>,
     place_of: impl Fn(Option<usize>) -> &'p Place,
 ) -> Outcome {
-    let mut call = Call { budget, loader, read: Vec::new() };
+    let mut call = Call { budget, loader, assets, read: Vec::new() };
     let returned = call.run(function, &mut arguments);
     let marks = Marks::union(call.read);
     match returned {

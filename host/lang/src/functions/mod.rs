@@ -1,5 +1,6 @@
 //! The table of functions. Each family is a file, and `call` stands between them and the evaluator.
 
+mod assets;
 mod call;
 mod conversions;
 mod encodings;
@@ -17,7 +18,8 @@ use cofferdam_model::{Kind, Value};
 pub(crate) use call::call;
 use call::{Call, Stop};
 
-const FAMILIES: [&[Function]; 10] = [
+const FAMILIES: [&[Function]; 11] = [
+    assets::FUNCTIONS,
     conversions::FUNCTIONS,
     encodings::FUNCTIONS,
     files::FUNCTIONS,

@@ -31,7 +31,8 @@ pub(crate) struct Unfolding<'s> {
 
 impl<'s> Unfolding<'s> {
     pub fn new(bound: &'s BoundStack, purpose: Purpose) -> Self {
-        let graph = Graph::new(&bound.stack.root, &bound.values, Some(&*bound.stack.loader));
+        let mut graph = Graph::new(&bound.stack.root, &bound.values, Some(&*bound.stack.loader));
+        graph.assets = Some(&bound.stack.assets);
         Unfolding { graph, budget: Budget::new(bound.stack.limits), purpose, failures: 0 }
     }
 

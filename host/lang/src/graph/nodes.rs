@@ -1,11 +1,12 @@
 //! The nodes that exist so far, and what is known about each module instance.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use cofferdam_model::{BlockAddr, InstanceAddr, Key, Loader, ModulePath, NodeId, Origins, Scope, Value};
 
 use super::Expansion;
 use super::imports::ImportTable;
+use crate::assets::Assets;
 use crate::eval::Outcome;
 use crate::module::Module;
 
@@ -19,6 +20,7 @@ pub(crate) struct Graph<'s> {
     pub imports: Vec<ImportTable>,
     /// Absent where only constants are evaluated.
     pub loader: Option<&'s dyn Loader>,
+    pub assets: Option<&'s Mutex<Assets>>,
 }
 
 #[derive(Clone, Copy)]
@@ -116,7 +118,8 @@ pub(crate) enum Memo {
 impl<'s> Graph<'s> {
     pub fn new(root: &'s Module, variables: &'s [Value], loader: Option<&'s dyn Loader>) -> Self {
         let imports = root.import_targets.iter().map(|_| ImportTable::new()).collect();
-        let mut graph = Graph { nodes: Vec::new(), modules: Vec::new(), variables, imports, loader };
+        let mut graph =
+            Graph { nodes: Vec::new(), modules: Vec::new(), variables, imports, loader, assets: None };
         graph.instantiate(root, ModulePath::root(), None, (0..root.providers.len()).collect(), Origins::NONE);
         graph
     }

@@ -1,5 +1,6 @@
 //! The language as the engine sees it.
 
+mod assets;
 mod blocks;
 mod driver;
 mod expressions;

@@ -1,3 +1,4 @@
+use std::any::Any;
 use std::cmp::Ordering;
 use std::sync::Arc;
 use std::{fmt, io};
@@ -16,7 +17,7 @@ pub struct Asset {
 }
 
 /// The bytes of an [`Asset`].
-pub trait AssetContent: Send + Sync {
+pub trait AssetContent: Any + Send + Sync {
     fn open(&self) -> io::Result<Box<dyn io::Read + Send>>;
 }
 
