@@ -9,6 +9,7 @@ mod assets;
 mod checkout;
 mod components;
 mod concurrency;
+mod conditions;
 #[cfg(unix)]
 mod crashes;
 mod credentials;

@@ -25,6 +25,7 @@ const MOST_UNFOLDED: usize = 200_000;
 
 pub(crate) struct Folders<'a> {
     loader: &'a dyn Loader,
+    stage: Arc<str>,
     generating: bool,
     /// `None` for a folder whose errors have been reported.
     lowered: HashMap<String, Option<Arc<Module>>>,
@@ -38,9 +39,10 @@ pub(crate) struct Folders<'a> {
 }
 
 impl<'a> Folders<'a> {
-    pub fn new(loader: &'a dyn Loader, limits: Limits, generating: bool) -> Self {
+    pub fn new(loader: &'a dyn Loader, stage: &str, limits: Limits, generating: bool) -> Self {
         Folders {
             loader,
+            stage: stage.into(),
             generating,
             lowered: HashMap::default(),
             open: Vec::new(),
@@ -67,7 +69,7 @@ impl<'a> Folders<'a> {
             return Ok(names);
         }
         let advice = match names.iter().any(|name| name.ends_with(".tf")) {
-            true => "Terraform's `.tf` files are not read. Write the stack in",
+            true => "Terraform's `.tf` files are not read. Rename them, as in `main.tf` to",
             false => advice,
         };
         let subject = if folder == ROOT { "this folder" } else { &subject };
@@ -117,7 +119,12 @@ impl<'a> Folders<'a> {
         }
         self.open.pop();
 
-        let setting = Setting { folder: folder.into(), sources, generating: self.generating };
+        let setting = Setting {
+            folder: folder.into(),
+            stage: self.stage.clone(),
+            sources,
+            generating: self.generating,
+        };
         let lowered = lower::module(&files, setting, &mut self.budget);
         let module = lowered.map_err(|errors| self.errors.extend(errors)).ok()?;
         if module.unfolded > MOST_UNFOLDED {
@@ -134,7 +141,8 @@ impl<'a> Folders<'a> {
             return None;
         }
         if !matches!(source.split('/').next(), Some("." | "..")) {
-            let help = "Copy the module into the project, and write a path that starts with `./` or `../`.";
+            let help = "Modules are never fetched from a registry or from git. Copy the module into the project, \
+                        and write a path that starts with `./` or `../`.";
             let error = Diagnostic::error("a module's `source` must be a local folder").with_help(help);
             return self.reported(Err(error.at(place.clone())));
         }

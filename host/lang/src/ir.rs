@@ -14,6 +14,8 @@ pub(crate) struct Expr {
 pub(crate) enum Form {
     Literal(Value),
     Variable(usize),
+    /// A variable as a validation reads it, so that two can be checked against each other.
+    Unvalidated(usize),
     Local(usize),
     /// A whole `resource` or `data` block.
     Block(usize),

@@ -19,6 +19,7 @@ pub(crate) struct Module {
     pub variables: Vec<Variable>,
     /// The variables that have no default.
     pub required: Vec<usize>,
+    pub validations: Vec<Validation>,
     pub locals: Vec<Local>,
     /// Outside the root, only names for what each call passes.
     pub providers: Vec<Provider>,
@@ -93,6 +94,19 @@ pub(crate) struct Variable {
     pub description: Option<Arc<str>>,
     pub sensitive: bool,
     pub nullable: bool,
+    /// Its position among the module's validations, if it has any.
+    pub validation: Option<usize>,
+}
+
+/// The `validation` blocks of one variable.
+pub(crate) struct Validation {
+    pub variable: usize,
+    pub conditions: Vec<Condition>,
+}
+
+pub(crate) struct Condition {
+    pub test: Expr,
+    pub message: Expr,
 }
 
 pub(crate) struct Local {
@@ -118,6 +132,9 @@ pub(crate) struct Block {
     pub depends_on: Vec<Dependency>,
     pub triggers: Vec<Target>,
     pub options: Arc<Options>,
+    pub preconditions: Vec<Condition>,
+    /// These bind `self`, after `count` or `each`.
+    pub postconditions: Vec<Condition>,
 }
 
 /// The arguments that a block hands to its provider or module.
@@ -160,13 +177,14 @@ pub(crate) struct Output {
     pub value: Expr,
     pub sensitive: bool,
     pub depends_on: Vec<Dependency>,
+    pub preconditions: Vec<Condition>,
 }
 
 impl Module {
     /// How many things each instance of it keeps track of.
     pub fn parts(&self) -> usize {
         let values = self.variables.len() + self.locals.len() + self.outputs.len() + self.shared.len();
-        values + self.providers.len() + self.blocks.len() + self.calls.len()
+        values + self.validations.len() + self.providers.len() + self.blocks.len() + self.calls.len()
     }
 
     /// Visits this module and those below it, with the names of the calls that lead to each.

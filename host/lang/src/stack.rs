@@ -63,7 +63,7 @@ impl Stack {
         limits: Limits,
         generating: bool,
     ) -> Result<Stack, Diagnostics> {
-        let mut folders = Folders::new(&*loader, limits, generating);
+        let mut folders = Folders::new(&*loader, stage, limits, generating);
         let names = folders.list(ROOT)?;
         let root = folders.lower(ROOT, &names);
         let own = ["vars.hcl".to_owned(), format!("{stage}.vars.hcl")];

@@ -37,6 +37,8 @@ pub enum Purpose {
     Validate,
     /// Plan or apply.
     Run,
+    /// Work from what is recorded, as a destroy or refresh does. Pre- and postconditions are not checked.
+    Recall,
 }
 
 /// One unfolding of a stack.

@@ -61,7 +61,7 @@ impl Planner {
     ) -> Result<Draft, Diagnostics> {
         let walked = self
             .engine
-            .walk(evaluator.start(Purpose::Run), selection, Arc::new(Recall { planner: self.clone() }))
+            .walk(evaluator.start(Purpose::Recall), selection, Arc::new(Recall { planner: self.clone() }))
             .await
             .checked()?;
         Ok(Draft { providers: walked.providers, outputs: Some(walked.outputs), ..Draft::default() })

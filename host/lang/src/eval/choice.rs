@@ -11,7 +11,7 @@ const STEPS_TO_FAIL: usize = 10;
 
 impl Interpreter<'_, '_> {
     /// Evaluates, handing back in the inner result a fault that may be caught.
-    pub(super) fn attempt(&mut self, expr: &Expr) -> Outcome<Outcome> {
+    pub fn attempt(&mut self, expr: &Expr) -> Outcome<Outcome> {
         let was_terse = std::mem::replace(&mut self.terse, true);
         let outcome = self.eval(expr);
         self.terse = was_terse;

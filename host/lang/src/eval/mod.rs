@@ -96,11 +96,12 @@ impl<'a, 's> Interpreter<'a, 's> {
             Form::Literal(value) => return Ok(value.clone()),
             Form::Bound(back) => return Ok(self.bound[self.bound.len() - 1 - back].clone()),
             Form::Variable(position) => {
-                return Ok(match self.here().caller {
-                    None => self.graph.variables[*position].clone(),
-                    Some(_) => self.result(self.here().variable(*position)),
+                return Ok(match self.here().module.variables[*position].validation {
+                    Some(validation) => self.result(self.here().validation(validation)),
+                    None => self.unvalidated(*position),
                 });
             }
+            Form::Unvalidated(position) => return Ok(self.unvalidated(*position)),
             Form::Module { call, key, output } => return self.module_value(*call, key.as_deref(), *output),
             Form::Local(position) => return Ok(self.result(self.here().local(*position))),
             Form::Block(block) => return Ok(self.whole(Owner::Block(*block))),

@@ -31,6 +31,13 @@ impl<'s> Interpreter<'_, 's> {
         })
     }
 
+    pub fn unvalidated(&mut self, variable: usize) -> Value {
+        match self.here().caller {
+            None => self.graph.variables[variable].clone(),
+            Some(_) => self.result(self.here().variable(variable)),
+        }
+    }
+
     /// A block's or call's instances, or else its node's result: its only instance, or an unknown.
     pub fn expansion(&mut self, owner: Owner) -> Result<&Expansion, Value> {
         let settled = self.result(self.here().node(owner));

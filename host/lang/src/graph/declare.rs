@@ -1,9 +1,10 @@
 //! Declaring one instance: its inputs, and what it comes after.
 
-use cofferdam_model::{Answer, Declaration, Mode, Origins, Place, Scope, Value};
+use cofferdam_model::{Answer, Declaration, Mode, Origins, Place, Purpose, Scope, Value};
 
 use super::Owner;
 use super::calls::path_bytes;
+use super::conditions::about;
 use crate::eval::{Fault, Interpreter, Outcome, Selected};
 use crate::module::{Arguments, Dependency, Target};
 
@@ -12,7 +13,7 @@ use crate::module::{Arguments, Dependency, Target};
 const HAND_OVER_DISCOUNT: usize = 8;
 
 impl Interpreter<'_, '_> {
-    pub(super) fn declare(&mut self, block: usize, position: usize) -> Outcome<Answer> {
+    pub(super) fn declare(&mut self, block: usize, position: usize, purpose: Purpose) -> Outcome<Answer> {
         let here = self.here();
         let (module, state) = (here.module, &here.blocks[block]);
         let written = &module.blocks[block];
@@ -25,6 +26,10 @@ impl Interpreter<'_, '_> {
         }
         after = after.with(&self.result(configured).marks().origins);
         after = after.with(&self.dependencies(&written.depends_on, &written.inputs.header)?);
+        after = after.with(&self.require(&written.preconditions, purpose).map_err(about(&address))?);
+        if purpose != Purpose::Recall {
+            after = after.with(&self.read_by_postconditions(&written.postconditions)?);
+        }
 
         // The engine spells out the address of every instance.
         self.budget

@@ -29,7 +29,7 @@ impl Interpreter<'_, '_> {
         // Only the marks of the collection itself bear on its keys.
         let origins = value.marks().origins;
         let instances = match instances {
-            Some(instances) if purpose == Purpose::Run || instances.len() > 0 => instances,
+            Some(instances) if purpose != Purpose::Validate || instances.len() > 0 => instances,
             _ if purpose == Purpose::Validate => Instances::Sample,
             _ => {
                 let scope = self.here().scope(owner);

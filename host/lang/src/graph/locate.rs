@@ -13,11 +13,13 @@ pub(super) fn in_node<'a>(graph: &Graph<'a>, node: Node, path: &Path) -> Option<
     let in_value = |header, value| if path.0.is_empty() { header } else { in_expr(module, value, &path.0) };
     Some(match node.task {
         Task::Provider(position) => in_arguments(module, &module.providers[position].settings, path),
-        Task::Block(block) | Task::Instance(block, _) | Task::Group(Owner::Block(block)) => {
-            in_arguments(module, &module.blocks[block].inputs, path)
-        }
+        Task::Block(block)
+        | Task::Instance(block, _)
+        | Task::Unchecked(block, _)
+        | Task::Group(Owner::Block(block)) => in_arguments(module, &module.blocks[block].inputs, path),
         Task::Local(position) => in_value(&module.locals[position].header, &module.locals[position].value),
         Task::Output(position) => in_value(&module.outputs[position].header, &module.outputs[position].value),
+        Task::Validation(position) => &module.variables[module.validations[position].variable].header,
         Task::Shared(position) => &module.shared[position].place,
         Task::Variable(position) => {
             call?.argument(position).map_or(&module.variables[position].header, |argument| &argument.place)

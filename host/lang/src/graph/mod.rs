@@ -1,6 +1,7 @@
 //! Answers the engine's questions about nodes.
 
 mod calls;
+mod conditions;
 mod declare;
 mod expand;
 mod imports;
@@ -66,7 +67,8 @@ impl Evaluation for Unfolding<'_> {
         outcome.unwrap_or_else(|fault| {
             let (here, mut error) = (&self.graph.modules[module], fault.diagnostic);
             match task {
-                Task::Instance(block, position) => {
+                _ if error.address.is_some() => {}
+                Task::Instance(block, position) | Task::Unchecked(block, position) => {
                     error = error.about(&here.blocks[block].instance(position))
                 }
                 _ if here.path.is_root() => {}
@@ -80,10 +82,12 @@ impl Evaluation for Unfolding<'_> {
         match self.node(node) {
             (_, Task::Provider(_)) => Role::Provider,
             (here, Task::Block(block)) => Role::Holds(Scope::Block(here.blocks[block].address.clone())),
-            (here, Task::Instance(block, position)) => {
+            (here, Task::Instance(block, position) | Task::Unchecked(block, position)) => {
                 Role::Holds(Scope::of(&here.blocks[block].instance(position)))
             }
             (here, Task::Call(call)) => Role::Holds(here.scope(Owner::Call(call))),
+            // So that it is checked whatever is targeted in its module.
+            (here, Task::Validation(_)) => Role::Holds(Scope::Module(here.path.clone())),
             _ => Role::Value,
         }
     }
@@ -98,7 +102,12 @@ impl Evaluation for Unfolding<'_> {
             Task::Local(position) => format!("{inside}local.{}", module.locals[position].name),
             Task::Block(block) => here.blocks[block].address.to_string(),
             Task::Group(owner) => here.scope(owner).to_string(),
-            Task::Instance(block, position) => here.blocks[block].instance(position).to_string(),
+            Task::Validation(position) => {
+                format!("{inside}var.{}", module.variables[module.validations[position].variable].name)
+            }
+            Task::Instance(block, position) | Task::Unchecked(block, position) => {
+                here.blocks[block].instance(position).to_string()
+            }
             Task::Call(call) | Task::CallFinished(call) => here.scope(Owner::Call(call)).to_string(),
             Task::Outputs | Task::Finished => here.path.to_string(),
             Task::Output(position) => format!("{inside}output.{}", module.outputs[position].name),
@@ -131,9 +140,11 @@ impl Interpreter<'_, '_> {
             Task::Local(position) => self.eval(&module.locals[position].value).map(Answer::Is),
             Task::Block(block) => match &module.blocks[block].repeat {
                 Some((repeat, written)) => self.expand(block, *repeat, written, purpose),
-                None => self.declare(block, 0),
+                None => self.instance_answer(block, 0, purpose),
             },
-            Task::Instance(block, position) => self.declare(block, position),
+            Task::Instance(block, position) => self.instance_answer(block, position, purpose),
+            Task::Unchecked(block, position) => self.declare(block, position, purpose),
+            Task::Validation(position) => self.validated(position).map(Answer::Is),
             Task::Group(owner @ Owner::Block(_)) => Ok(Answer::Is(self.group(owner))),
             Task::Group(owner @ Owner::Call(call)) => {
                 let group = self.group(owner);
@@ -151,6 +162,7 @@ impl Interpreter<'_, '_> {
                 let output = &module.outputs[position];
                 let after = self
                     .dependencies(&output.depends_on, &output.header)?
+                    .with(&self.require(&output.preconditions, purpose)?)
                     .with(&self.here().after)
                     .order_only();
                 let value = self.eval(&output.value)?.secret_if(output.sensitive).with_origins(&after);

@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use cofferdam_model::{BlockAddr, InstanceAddr, Key, Loader, ModulePath, NodeId, Origins, Scope, Value};
+use foldhash::HashMap;
 
 use super::Expansion;
 use super::imports::ImportTable;
@@ -18,6 +19,8 @@ pub(crate) struct Graph<'s> {
     pub variables: &'s [Value],
     /// For each of the root's import targets.
     pub imports: Vec<ImportTable>,
+    /// The [`Task::Unchecked`] nodes so far, by module instance, block and position.
+    pub unchecked: HashMap<(usize, usize, usize), NodeId>,
     /// Absent where only constants are evaluated.
     pub loader: Option<&'s dyn Loader>,
     pub assets: Option<&'s Mutex<Assets>>,
@@ -34,11 +37,15 @@ pub(crate) struct Node {
 pub(crate) enum Task {
     Provider(usize),
     Variable(usize),
+    /// Gives a variable's value to all but validations.
+    Validation(usize),
     Local(usize),
     /// Declares a block's only instance, or expands to its instances.
     Block(usize),
     /// A block, and a position among its instances.
     Instance(usize, usize),
+    /// Declares an instance whose own node goes on to check its postconditions.
+    Unchecked(usize, usize),
     /// All of the instances of a repeated block or call as one value.
     Group(Owner),
     /// Expands to the nodes of a call's module instances.
@@ -118,8 +125,15 @@ pub(crate) enum Memo {
 impl<'s> Graph<'s> {
     pub fn new(root: &'s Module, variables: &'s [Value], loader: Option<&'s dyn Loader>) -> Self {
         let imports = root.import_targets.iter().map(|_| ImportTable::new()).collect();
-        let mut graph =
-            Graph { nodes: Vec::new(), modules: Vec::new(), variables, imports, loader, assets: None };
+        let mut graph = Graph {
+            nodes: Vec::new(),
+            modules: Vec::new(),
+            variables,
+            imports,
+            unchecked: HashMap::default(),
+            loader,
+            assets: None,
+        };
         graph.instantiate(root, ModulePath::root(), None, (0..root.providers.len()).collect(), Origins::NONE);
         graph
     }
@@ -161,6 +175,7 @@ impl<'s> Graph<'s> {
             .chain((0..module.outputs.len()).map(Task::Output))
             .chain((0..module.import_targets.len()).map(Task::Imports))
             .chain((0..module.import_targets.len()).map(Task::ImportCheck))
+            .chain((0..module.validations.len()).map(Task::Validation))
             .chain([Task::Finished]);
         self.nodes.extend(tasks.map(|task| Node { module: position, task }));
         let blocks = module.blocks.iter().map(|block| {
@@ -218,6 +233,10 @@ impl ModuleInstance<'_> {
 
     pub fn imports(&self, target: usize) -> NodeId {
         self.output(self.module.outputs.len() + target)
+    }
+
+    pub fn validation(&self, position: usize) -> NodeId {
+        self.imports(2 * self.module.import_targets.len() + position)
     }
 
     pub fn finished(&self) -> NodeId {

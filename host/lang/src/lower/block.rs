@@ -7,25 +7,12 @@ use hcl_edit::expr::Expression;
 use hcl_edit::structure::Block;
 use hcl_edit::{Ident, Span};
 
-use super::{Lowerer, constant};
+use super::{Lowerer, constant, omitted};
 use crate::convert;
 use crate::module::{Argument, Arguments};
 
 pub(super) fn argument<'a>(block: &'a Block, name: &str) -> Option<&'a Expression> {
     block.body.get_attribute(name).map(|attribute| &attribute.value)
-}
-
-/// What to say about a block that Terraform has and this language does not.
-fn absent_block(keyword: &str) -> Option<&'static str> {
-    Some(match keyword {
-        "terraform" => {
-            "Remove it. A provider's `source` goes in its own block, and state is set in grants.hcl."
-        }
-        "validation" | "precondition" | "postcondition" | "check" => "Remove it.",
-        "provisioner" | "connection" => "A stack cannot run programs. Remove it.",
-        "dynamic" => "Write the input as a list: `NAME = [for item in ITEMS : { ... }]`.",
-        _ => return None,
-    })
 }
 
 impl Lowerer<'_> {
@@ -67,6 +54,10 @@ impl Lowerer<'_> {
                     .at(self.place(&attribute.key))
                     .with_help(match arguments {
                         _ if blocks.contains(&name) => format!("Write it as a block: `{name} {{ ... }}`."),
+                        [_, ..] if name == "ephemeral" => {
+                            "Write `sensitive = true`. A secret is sealed in state and in saved plans."
+                                .to_owned()
+                        }
                         [] => "Remove it.".to_owned(),
                         _ => format!("Its arguments are {}.", arguments.join(", ")),
                     });
@@ -79,7 +70,7 @@ impl Lowerer<'_> {
 
     pub(super) fn unknown_block(&mut self, block: &Block, known: &[&str]) {
         let keyword = block.ident.as_str();
-        let error = match absent_block(keyword) {
+        let error = match omitted::advice(block) {
             Some(help) => Diagnostic::error(format!("`{keyword}` blocks are not supported")).with_help(help),
             None if known.is_empty() => {
                 Diagnostic::error(format!("a `{keyword}` block does not belong here"))
@@ -94,8 +85,17 @@ impl Lowerer<'_> {
     /// Reports a block that stands where a value is wanted.
     pub(super) fn nested_input(&mut self, block: &Block) {
         let name = block.ident.as_str();
-        if absent_block(name).is_some() {
-            return self.unknown_block(block, &[]);
+        match name {
+            "provisioner" | "connection" | "dynamic" => return self.unknown_block(block, &[]),
+            "precondition" | "postcondition" => {
+                let help = "Put it inside the `lifecycle { ... }` of a resource or data source.";
+                return self.refuse(
+                    self.header(block),
+                    format!("a `{name}` block does not belong here"),
+                    help,
+                );
+            }
+            _ => {}
         }
         let help = format!("Write `{name} = {{ ... }}`, or `{name} = [{{ ... }}, {{ ... }}]` for several.");
         self.refuse(self.header(block), format!("`{name}` is written as a block, not as a value"), help);

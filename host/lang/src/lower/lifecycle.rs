@@ -13,20 +13,24 @@ use crate::module::Target;
 
 const LIFECYCLE: [&str; 6] =
     ["prevent_destroy", "create_before_destroy", "ignore_changes", "replace_triggered_by", "retain", "adopt"];
+const CONDITIONS: [&str; 2] = ["precondition", "postcondition"];
+
 impl Lowerer<'_> {
     /// A block's options, and its `replace_triggered_by`.
     pub(super) fn options(&mut self, block: &Block, mode: Mode) -> (Options, Vec<Target>) {
         let (lifecycle, timeouts) = (self.nested(block, "lifecycle"), self.nested(block, "timeouts"));
         let (mut options, mut triggers) = (Options::default(), Vec::new());
         if mode == Mode::Data {
-            for nested in lifecycle.into_iter().chain(timeouts) {
-                let summary = format!("a data source cannot have `{}`", nested.ident.as_str());
-                self.refuse(self.header(nested), summary, "Remove it.");
+            if let Some(lifecycle) = lifecycle {
+                self.allow_only(lifecycle, &[], &CONDITIONS);
+            }
+            if let Some(timeouts) = timeouts {
+                self.refuse(self.header(timeouts), "a data source cannot have `timeouts`", "Remove it.");
             }
             return (options, triggers);
         }
         if let Some(lifecycle) = lifecycle {
-            self.allow_only(lifecycle, &LIFECYCLE, &[]);
+            self.allow_only(lifecycle, &LIFECYCLE, &CONDITIONS);
             options.prevent_destroy = self.flag(lifecycle, "prevent_destroy").unwrap_or(false);
             options.create_before_destroy = self.flag(lifecycle, "create_before_destroy");
             options.retain = self.flag(lifecycle, "retain").unwrap_or(false);

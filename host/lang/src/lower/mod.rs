@@ -2,9 +2,11 @@
 
 mod block;
 mod call;
+mod conditions;
 mod expression;
 mod import;
 mod lifecycle;
+mod omitted;
 mod provider;
 mod refactoring;
 mod reference;
@@ -33,6 +35,7 @@ const BLOCK_TYPES: [&str; 10] =
 pub(crate) struct Setting {
     /// From the stack's folder.
     pub folder: Arc<str>,
+    pub stage: Arc<str>,
     /// The modules that loaded, by the text of their `source`.
     pub sources: HashMap<String, Arc<Module>>,
     /// Whether an `import` may lack its `resource` block.
@@ -67,6 +70,8 @@ struct Lowerer<'a> {
     splats: usize,
     /// Whether references and calls are refused.
     constant: bool,
+    /// Whether this is inside a `validation` block.
+    validating: bool,
     budget: &'a mut Budget,
     errors: Diagnostics,
 }
@@ -146,7 +151,7 @@ impl<'a> Lowerer<'a> {
             outermost_used: usize::MAX,
             splats: 0,
             constant: false,
-
+            validating: false,
             budget,
             errors: Vec::new(),
         }
@@ -255,7 +260,8 @@ impl<'a> Lowerer<'a> {
     }
 
     fn output(&mut self, block: &Block) {
-        self.allow_only(block, &["value", "description", "sensitive", "depends_on"], &[]);
+        self.allow_only(block, &["value", "description", "sensitive", "depends_on"], &["precondition"]);
+        let preconditions = self.conditions(block, "precondition");
         self.text_setting(block, "description");
         let sensitive = self.flag(block, "sensitive").unwrap_or(false);
         let depends_on = self.depends_on(block);
@@ -267,6 +273,7 @@ impl<'a> Lowerer<'a> {
                 value,
                 sensitive,
                 depends_on,
+                preconditions,
             });
         }
     }

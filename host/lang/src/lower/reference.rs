@@ -11,8 +11,8 @@ use crate::limits::MOST_SUGGESTIONS;
 use crate::module::{Named, Repeat};
 
 /// First words of a reference that are not a resource's type.
-pub(super) const RESERVED: [&str; 9] =
-    ["var", "local", "data", "each", "count", "path", "module", "self", "terraform"];
+pub(super) const RESERVED: [&str; 10] =
+    ["var", "local", "data", "each", "count", "path", "module", "self", "stack", "terraform"];
 /// Each splat is a level of recursion that the parser's own limit does not count.
 const MOST_SPLATS: usize = 16;
 
@@ -61,14 +61,22 @@ impl Lowerer<'_> {
             _ if self.constant => "Only a constant can stand here. Put quotes around a string.",
             Some(("path", "module")) => return Form::Literal(self.setting.folder.clone().into()),
             Some(("path", "root")) => return Form::Literal(".".into()),
+            Some(("stack", "stage")) => return Form::Literal(self.setting.stage.clone().into()),
+            Some(("stack", _)) => "The stage's name is `stack.stage`.",
+            Some(("path", "cwd")) => {
+                "Write `path.root`: paths start at the stack's folder, wherever it is run from."
+            }
             Some(("path", _)) => "The paths are `path.module` and `path.root`.",
             Some(("each", _)) => "`each.key` and `each.value` exist in a block that has `for_each`.",
             Some(("count", _)) => "`count.index` exists in a block that has `count`.",
-            Some(("terraform", _)) => "Declare a variable, and set it for each stage in STAGE.vars.hcl.",
-            Some(("self", _)) => "A block cannot refer to itself.",
+            Some(("terraform", _)) => {
+                "Stages take the place of workspaces. Write `stack.stage`, or set a variable in STAGE.vars.hcl."
+            }
+            Some(("self", _)) => "`self` exists only in a `postcondition`.",
             None => "Put quotes around a string. A reference is var.NAME, local.NAME or TYPE.NAME.",
             Some(_) => {
                 return match self.look_up(name, place) {
+                    Some(Named::Variable(position)) if self.validating => Form::Unvalidated(position),
                     Some(Named::Variable(position)) => Form::Variable(position),
                     Some(Named::Local(position)) => Form::Local(position),
                     Some(Named::Block(position, None)) => Form::Block(position),

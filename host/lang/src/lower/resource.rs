@@ -33,6 +33,7 @@ impl Lowerer<'_> {
         }
         let repeat = self.enter_repeat(block);
         let (options, triggers) = self.options(block, mode);
+        let (preconditions, postconditions) = self.lifecycle_conditions(block);
         let own = ["count", "for_each", "depends_on", "provider", "lifecycle"];
         let lowered = module::Block {
             mode,
@@ -43,6 +44,8 @@ impl Lowerer<'_> {
             inputs: self.arguments(block, &own, &["lifecycle", "timeouts"]),
             depends_on: self.depends_on(block),
             triggers,
+            preconditions,
+            postconditions,
             options: Arc::new(options),
         };
         self.bound.clear();

@@ -12,7 +12,7 @@ use crate::types::{Field, Type};
 
 impl Lowerer<'_> {
     pub(super) fn variable(&mut self, block: &Block) {
-        self.allow_only(block, &["type", "default", "description", "sensitive", "nullable"], &[]);
+        self.allow_only(block, &["type", "default", "description", "sensitive", "nullable"], &["validation"]);
         let constraint = argument(block, "type").map(|written| self.constraint(written));
         let sensitive = self.flag(block, "sensitive").unwrap_or(false);
         let nullable = self.flag(block, "nullable").unwrap_or(true);
@@ -30,6 +30,7 @@ impl Lowerer<'_> {
             default,
             sensitive,
             nullable,
+            validation: self.validation(block),
         };
         if !self.is_root() && CALL_ARGUMENTS.contains(&&*variable.name) {
             let summary = format!("`{}` is an argument of `module`, so no call could set it", variable.name);

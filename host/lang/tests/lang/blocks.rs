@@ -161,7 +161,7 @@ fn mistakes_are_explained() {
         ("resource \"a\" {}".into(), "Write `resource \"TYPE\" \"NAME\" {`"),
         ("resource \"a\" \"b c\" {}".into(), "not a valid name"),
         ("module \"m\" {}".into(), "has no `source`"),
-        ("variable \"v\" {\nvalidation {}\n}".into(), "`validation` blocks are not supported"),
+        ("variable \"v\" {\nvalidation {}\n}".into(), "has no `condition`"),
         ("variable \"v\" { defualt = 1 }".into(), "Did you mean `default`?"),
         ("variable \"v\" { type = \"string\" }".into(), "this is not a type"),
         ("output \"o\" {}".into(), "has no `value`"),

@@ -9,4 +9,5 @@ mod imports;
 mod limits;
 mod marks;
 mod modules;
+mod omitted;
 mod variables;

@@ -2,6 +2,7 @@
 //!
 //! `cA`, `uA` and `dA` create, update and delete A; `A'` is its next generation.
 
+mod conditions;
 mod deferral;
 mod failure;
 mod modules;
