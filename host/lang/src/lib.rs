@@ -22,6 +22,7 @@ mod syntax;
 mod types;
 
 pub use format::format;
+pub use functions::names as function_names;
 pub use graph::UndeclaredImport;
 pub use inputs::Inputs;
 pub use stack::{BoundStack, Stack};

@@ -2,6 +2,8 @@
 
 use cofferdam_model::{Diagnostic, Limits, Place, Value};
 
+use crate::functions::Templates;
+
 /// Text and values that are walked or made cost one step for this many bytes.
 const BYTES_PER_STEP: usize = 8;
 /// A search for a near name is slow, and nobody reads this many errors.
@@ -12,6 +14,8 @@ pub(crate) struct Budget {
     limits: Limits,
     steps: u64,
     instances: usize,
+    /// Those whose parsing is paid for, and how deeply they are nested.
+    pub templates: Templates,
 }
 
 /// A limit that was passed, with its size.
@@ -22,11 +26,12 @@ pub(crate) enum Excess {
     Weight(usize),
     Steps(u64),
     AssetBytes(u64),
+    Templates(usize),
 }
 
 impl Budget {
     pub fn new(limits: Limits) -> Self {
-        Budget { limits, steps: 0, instances: 0 }
+        Budget { limits, steps: 0, instances: 0, templates: Templates::default() }
     }
 
     pub fn is_spent(&self) -> bool {
@@ -62,10 +67,12 @@ impl Budget {
         if weight > self.limits.weight { Err(Excess::Weight(self.limits.weight)) } else { Ok(()) }
     }
 
+    pub fn allow_depth(&self, depth: usize) -> Result<(), Excess> {
+        if depth > self.limits.depth { Err(Excess::Depth(self.limits.depth)) } else { Ok(()) }
+    }
+
     pub fn allow(&self, value: &Value) -> Result<(), Excess> {
-        if value.depth() > self.limits.depth {
-            return Err(Excess::Depth(self.limits.depth));
-        }
+        self.allow_depth(value.depth())?;
         self.allow_weight(value.weight())
     }
 
@@ -84,6 +91,10 @@ impl Excess {
             Excess::Depth(limit) => {
                 (format!("this value is nested more than {limit} levels deep"), "Make it flatter.")
             }
+            Excess::Templates(limit) => (
+                format!("templates are nested more than {limit} levels deep"),
+                "Look for a template that renders itself.",
+            ),
             Excess::Weight(limit) => (
                 format!("this value is larger than the limit of {limit} bytes"),
                 "Make it smaller, or raise `value_mib` in the grants' `limits`.",

@@ -26,6 +26,7 @@ pub(crate) fn arithmetic(operator: Op, left: Number, right: Number) -> Result<Nu
     });
     let (left, right) = (left.as_f64(), right.as_f64());
     let rounded = || match operator {
+        _ if let Some(result) = in_decimal(operator, left, right) => result,
         Op::Plus => left + right,
         Op::Minus => left - right,
         Op::Mul => left * right,
@@ -33,6 +34,36 @@ pub(crate) fn arithmetic(operator: Op, left: Number, right: Number) -> Result<Nu
         _ => left % right,
     };
     exact.map(Number::from_i128).or_else(|| Number::from_f64(rounded())).ok_or("the result is too large")
+}
+
+/// A number with more digits is taken for a rounded one, such as a third, which binary suits better.
+const MOST_WRITTEN_DIGITS: usize = 12;
+
+/// Works on short decimals as they are written, so that `0.1 + 0.2` is `0.3`.
+fn in_decimal(operator: Op, left: f64, right: f64) -> Option<f64> {
+    let split = |number: f64| {
+        let written = format!("{number:e}");
+        let (mantissa, exponent) = written.split_once('e')?;
+        let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+        let digits = [whole, fraction]
+            .concat()
+            .parse::<i128>()
+            .ok()
+            .filter(|_| fraction.len() < MOST_WRITTEN_DIGITS)?;
+        Some((digits, exponent.parse::<i32>().ok()? - fraction.len() as i32))
+    };
+    let (left, right) = (split(left)?, split(right)?);
+    let scale = left.1.min(right.1);
+    let scaled =
+        |(digits, exponent): (i128, i32)| digits.checked_mul(10i128.checked_pow(exponent.abs_diff(scale))?);
+    let (digits, exponent) = match operator {
+        Op::Plus => (scaled(left)?.checked_add(scaled(right)?)?, scale),
+        Op::Minus => (scaled(left)?.checked_sub(scaled(right)?)?, scale),
+        Op::Mul => (left.0 * right.0, left.1 + right.1),
+        Op::Div => return Some(scaled(left)? as f64 / scaled(right)? as f64),
+        _ => (scaled(left)?.checked_rem(scaled(right)?)?, scale),
+    };
+    format!("{digits}e{exponent}").parse().ok()
 }
 
 impl Interpreter<'_, '_> {

@@ -15,6 +15,8 @@ pub(super) enum Stop {
     /// Something that it read is unknown.
     Unknown,
     Excess(Excess),
+    /// Its place is in the template.
+    InTemplate(Fault),
     Refusal {
         argument: Option<usize>,
         /// Never quotes a value.
@@ -142,6 +144,20 @@ pub(crate) fn call<'p>(
         Ok(value) => Ok(value.with_marks(&marks)),
         Err(Stop::Unknown) => Ok(convert::unknown(function.returns).with_marks(&marks)),
         Err(Stop::Excess(excess)) => Err(Fault::excess(place_of(None))(excess)),
+        // The message would show the template's text, its path or the names of its variables.
+        Err(Stop::InTemplate(fault)) if marks.secret => {
+            let summary = format!(
+                "in the call to `{}`, the template has an error, which is hidden because an argument is secret",
+                function.name
+            );
+            Err(Fault { fatal: fault.fatal, ..Fault::new(place_of(None), summary) }
+                .marked(fault.marks)
+                .marked(marks))
+        }
+        Err(Stop::InTemplate(mut fault)) => {
+            fault.diagnostic = fault.diagnostic.with_related(place_of(None).clone(), "rendered here");
+            Err(fault.marked(marks))
+        }
         Err(Stop::Refusal { argument, problem, detail }) => {
             let detail =
                 detail.filter(|_| !marks.secret).map_or(String::new(), |detail| format!(": {detail}"));

@@ -15,6 +15,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     function("toset", &[WHOLE_VALUE], Kind::Set, |_, args| to_collection(&args[0], Kind::Set)),
     function("tomap", &[COLLECTION], Kind::Map, |_, args| to_collection(&args[0], Kind::Map)),
     function("sensitive", &[UNREAD], Kind::Any, |_, args| Ok(args[0].clone().secret())),
+    function("issensitive", &[UNREAD], Kind::Bool, issensitive),
     function("nonsensitive", &[UNREAD], Kind::Any, nonsensitive),
 ];
 
@@ -38,6 +39,13 @@ fn to_collection(value: &Value, kind: Kind) -> Returned {
         Kind::Set => Value::set(items(&unified).iter().cloned()),
         _ => unified,
     })
+}
+
+/// An unknown may yet turn out to be a secret.
+fn issensitive(_: &mut Call, args: &[Value]) -> Returned {
+    let marks = args[0].marks();
+    let answer = if args[0].is_unknown() { convert::unknown(Kind::Bool) } else { marks.secret.into() };
+    Ok(answer.with_origins(&marks.origins))
 }
 
 /// Takes the mark off the value itself, and leaves those further in.

@@ -1,11 +1,13 @@
-//! JSON, Base64, URL escapes and hashes.
+//! JSON, Base64, gzip and URL escapes.
 
-use std::fmt::Write;
+use std::fmt::Write as _;
+use std::io::Read;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use cofferdam_model::{Kind, Value};
-use sha2::{Digest, Sha256, Sha512};
+use flate2::Compression;
+use flate2::bufread::{GzEncoder, MultiGzDecoder};
 
 use super::{Call, Function, Returned, Stop, TEXT, WHOLE_VALUE, function, text};
 
@@ -13,19 +15,15 @@ pub(super) const FUNCTIONS: &[Function] = &[
     function("jsonencode", &[WHOLE_VALUE], Kind::String, jsonencode),
     function("jsondecode", &[TEXT], Kind::Any, jsondecode),
     function("base64encode", &[TEXT], Kind::String, |_, args| Ok(STANDARD.encode(text(&args[0])).into())),
-    function("base64decode", &[TEXT], Kind::String, base64decode),
+    function("base64decode", &[TEXT], Kind::String, |_, args| utf8(from_base64(&args[0])?)),
+    function("base64gzip", &[TEXT], Kind::String, base64gzip),
+    function("base64gunzip", &[TEXT], Kind::String, base64gunzip),
+    function("urldecode", &[TEXT], Kind::String, urldecode),
     function("urlencode", &[TEXT], Kind::String, urlencode),
-    function("sha256", &[TEXT], Kind::String, |_, args| {
-        Ok(hex::encode(Sha256::digest(text(&args[0]))).into())
-    }),
-    function("sha512", &[TEXT], Kind::String, |_, args| {
-        Ok(hex::encode(Sha512::digest(text(&args[0]))).into())
-    }),
-    function("base64sha256", &[TEXT], Kind::String, |_, args| {
-        Ok(STANDARD.encode(Sha256::digest(text(&args[0]))).into())
-    }),
 ];
 
+/// Setting up gzip takes about as long as this many steps.
+const STEPS_TO_START_GZIP: usize = 1000;
 /// What Terraform writes as `\uXXXX`, so that JSON is safe inside HTML.
 const ESCAPED_IN_JSON: [char; 5] = ['<', '>', '&', '\u{2028}', '\u{2029}'];
 /// The length of `\uXXXX`.
@@ -62,12 +60,44 @@ fn jsondecode(call: &mut Call, args: &[Value]) -> Returned {
     Value::from_json(json).map_err(|error| Stop::quoting(0, "the text is not JSON", error))
 }
 
-fn base64decode(_: &mut Call, args: &[Value]) -> Returned {
-    let bytes = STANDARD.decode(text(&args[0]).replace(['\r', '\n'], ""));
-    let bytes = bytes.map_err(|_| Stop::argument(0, "the text is not Base64"))?;
+pub(super) fn from_base64(argument: &Value) -> Returned<Vec<u8>> {
+    let bytes = STANDARD.decode(text(argument).replace(['\r', '\n'], ""));
+    bytes.map_err(|_| Stop::argument(0, "the text is not Base64"))
+}
+
+fn utf8(bytes: Vec<u8>) -> Returned {
     String::from_utf8(bytes)
         .map(Value::from)
         .map_err(|_| Stop::argument(0, "the decoded bytes are not UTF-8"))
+}
+
+fn base64gzip(call: &mut Call, args: &[Value]) -> Returned {
+    let (plain, mut packed) = (text(&args[0]).as_bytes(), Vec::new());
+    call.budget.spend(STEPS_TO_START_GZIP + plain.len())?;
+    GzEncoder::new(plain, Compression::default())
+        .read_to_end(&mut packed)
+        .map_err(|_| Stop::because("the text cannot be compressed"))?;
+    Ok(STANDARD.encode(packed).into())
+}
+
+fn base64gunzip(call: &mut Call, args: &[Value]) -> Returned {
+    let (packed, mut plain) = (from_base64(&args[0])?, Vec::new());
+    call.budget.spend(STEPS_TO_START_GZIP + packed.len())?;
+    let read =
+        MultiGzDecoder::new(&packed[..]).take(call.budget.weight_limit() as u64 + 1).read_to_end(&mut plain);
+    call.budget.spend_bytes(plain.len())?;
+    call.reserve_text(plain.len())?;
+    read.map_err(|_| Stop::argument(0, "the decoded bytes are not gzip"))?;
+    utf8(plain)
+}
+
+fn urldecode(_: &mut Call, args: &[Value]) -> Returned {
+    let escaped = text(&args[0]).replace('+', " ");
+    let is_escape = |after: &str| after.bytes().take(2).filter(u8::is_ascii_hexdigit).count() == 2;
+    if !escaped.split('%').skip(1).all(is_escape) {
+        return Err(Stop::argument(0, "a `%` is not followed by two hexadecimal digits"));
+    }
+    utf8(percent_encoding::percent_decode_str(&escaped).collect())
 }
 
 fn urlencode(_: &mut Call, args: &[Value]) -> Returned {

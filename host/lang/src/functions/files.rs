@@ -1,4 +1,4 @@
-//! Files in the stack's folder, and their paths.
+//! Files in the stack's folder.
 
 use std::io;
 use std::path::Path;
@@ -6,33 +6,28 @@ use std::path::Path;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use cofferdam_model::{FileInfo, Kind, Loader, Value};
-use sha2::{Digest, Sha256};
 
 use super::{Call, Function, Returned, Stop, TEXT, function, text};
 
 /// Opening a file takes about as long as this many steps.
-const STEPS_TO_OPEN: usize = 200;
+pub(super) const STEPS_TO_OPEN: usize = 200;
 
 pub(super) const FUNCTIONS: &[Function] = &[
     function("file", &[TEXT], Kind::String, file),
     function("filebase64", &[TEXT], Kind::String, |call, args| Ok(STANDARD.encode(read(call, args)?).into())),
-    function("filesha256", &[TEXT], Kind::String, |call, args| {
-        Ok(hex::encode(Sha256::digest(read(call, args)?)).into())
-    }),
     function("fileexists", &[TEXT], Kind::Bool, fileexists),
-    function("basename", &[TEXT], Kind::String, basename),
 ];
 
-fn loader<'a>(call: &mut Call<'a>) -> Returned<&'a dyn Loader> {
+pub(super) fn loader<'a>(call: &mut Call<'a>) -> Returned<&'a dyn Loader> {
     call.budget.spend(STEPS_TO_OPEN)?;
     call.loader.ok_or_else(|| Stop::because("files cannot be read here"))
 }
 
-fn unreadable(path: &str, error: io::Error) -> Stop {
+pub(super) fn unreadable(path: &str, error: io::Error) -> Stop {
     Stop::quoting(0, "the file cannot be read", format!("{path}: {error}"))
 }
 
-fn read(call: &mut Call, args: &[Value]) -> Returned<Vec<u8>> {
+pub(super) fn read(call: &mut Call, args: &[Value]) -> Returned<Vec<u8>> {
     let (loader, path) = (loader(call)?, text(&args[0]));
     if let Ok(FileInfo::File { size, .. }) = loader.info(Path::new(path)) {
         let size = size.try_into().unwrap_or(usize::MAX);
@@ -56,10 +51,4 @@ fn fileexists(call: &mut Call, args: &[Value]) -> Returned {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(false.into()),
         Err(error) => Err(unreadable(path, error)),
     }
-}
-
-fn basename(_: &mut Call, args: &[Value]) -> Returned {
-    let path = text(&args[0]);
-    let root = if path.is_empty() { "." } else { "/" };
-    Ok(path.rsplit('/').find(|name| !name.is_empty()).unwrap_or(root).into())
 }

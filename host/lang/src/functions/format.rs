@@ -53,6 +53,9 @@ impl<'a> Verb<'a> {
         let to = |kind| convert::primitive(value, kind).map_err(|problem| Stop::argument(position, problem));
         let body = match self.letter {
             'v' if self.flags.contains('#') || !convert::is_primitive(value.kind()) => to_json(call, value)?,
+            'v' if value.kind() == Kind::Number => {
+                return Verb { letter: 'g', ..*self }.render(call, value, position);
+            }
             'v' => text(&to(Kind::String)?).to_owned(),
             't' => to(Kind::Bool)?.revealed_json(),
             's' | 'q' => {
@@ -62,7 +65,7 @@ impl<'a> Verb<'a> {
                 let kept = cut.map_or(whole, |(end, _)| &whole[..end]);
                 if self.letter == 'q' { to_json(call, &kept.into())? } else { kept.to_owned() }
             }
-            'd' | 'b' | 'o' | 'x' | 'X' | 'f' | 'e' | 'E' => {
+            'd' | 'b' | 'o' | 'x' | 'X' | 'f' | 'e' | 'E' | 'g' | 'G' => {
                 let number = to(Kind::Number)?.as_number().and_then(|number| self.number(number));
                 return number.ok_or_else(|| Stop::argument(position, "expected a whole number"));
             }
@@ -82,11 +85,8 @@ impl<'a> Verb<'a> {
         let whole = number.as_i128().map(i128::unsigned_abs);
         let digits = match self.letter {
             'f' => format!("{size:.decimals$}"),
-            'e' | 'E' => {
-                let plain = format!("{size:.decimals$e}");
-                let (mantissa, exponent) = plain.split_once('e')?;
-                format!("{mantissa}{}{:+03}", self.letter, exponent.parse::<i32>().ok()?)
-            }
+            'e' | 'E' => self.with_exponent(&format!("{size:.decimals$e}"))?,
+            'g' | 'G' => self.compact(size, whole)?,
             letter => {
                 let fewest = self.precision.map_or(0, |_| decimals);
                 match letter {
@@ -103,6 +103,28 @@ impl<'a> Verb<'a> {
         let bases = [('b', "0b"), ('o', "0"), ('x', "0x"), ('X', "0X")];
         let base = bases.into_iter().find(|(letter, _)| *letter == self.letter && self.flags.contains('#'));
         Some(self.pad(&[sign, base.map_or("", |(_, prefix)| prefix)].concat(), &digits))
+    }
+
+    /// Rewrites Rust's `1.5e3` as `1.5e+03`.
+    fn with_exponent(&self, scientific: &str) -> Option<String> {
+        let (mantissa, exponent) = scientific.split_once('e')?;
+        let letter = if self.letter.is_ascii_uppercase() { 'E' } else { 'e' };
+        Some(format!("{mantissa}{letter}{:+03}", exponent.parse::<i32>().ok()?))
+    }
+
+    /// `%g`: no trailing zeros, and an exponent only for a large or small number.
+    fn compact(&self, size: f64, whole: Option<u128>) -> Option<String> {
+        let digits = self.precision.map(|digits| digits.clamp(1, MOST_DECIMALS));
+        let size = digits.map_or(Some(size), |digits| format!("{size:.*e}", digits - 1).parse().ok())?;
+        let scientific = whole
+            .filter(|_| digits.is_none())
+            .map_or_else(|| format!("{size:e}"), |whole| format!("{whole:e}"));
+        let exponent: i32 = scientific.split_once('e')?.1.parse().ok()?;
+        if (-4..digits.unwrap_or(6) as i32).contains(&exponent) {
+            Some(size.to_string())
+        } else {
+            self.with_exponent(&scientific)
+        }
     }
 
     fn pad(&self, sign: &str, body: &str) -> String {

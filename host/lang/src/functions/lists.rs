@@ -36,6 +36,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     function("contains", &[WHOLE_LIST, WHOLE_VALUE], Kind::Bool, |_, args| {
         Ok(items(&args[0]).contains(&args[1]).into())
     }),
+    function("matchkeys", &[ELEMENTS, WHOLE_LIST, WHOLE_LIST], Kind::List, matchkeys),
     function("index", &[WHOLE_LIST, WHOLE_VALUE], Kind::Number, index),
     function("alltrue", &[WHOLE_LIST], Kind::Bool, |_, args| Ok((!flags(&args[0])?.contains(&false)).into())),
     function("anytrue", &[WHOLE_LIST], Kind::Bool, |_, args| Ok(flags(&args[0])?.contains(&true).into())),
@@ -150,6 +151,18 @@ fn sort(_: &mut Call, args: &[Value]) -> Returned {
 fn index(_: &mut Call, args: &[Value]) -> Returned {
     let position = items(&args[0]).iter().position(|item| *item == args[1]);
     position.map(Value::from).ok_or_else(|| Stop::argument(1, "the value is not in the list"))
+}
+
+fn matchkeys(_: &mut Call, args: &[Value]) -> Returned {
+    let values = convert::unify(&args[0]).map_err(|problem| Stop::argument(0, problem))?;
+    if items(&values).len() != items(&args[1]).len() {
+        return Err(Stop::because("there must be as many keys as values"));
+    }
+    let pool = super::sets::pooled(&args[1..])?;
+    let (keys, wanted) = pool.split_at(items(&values).len());
+    let wanted = BTreeSet::from_iter(wanted);
+    let kept = items(&values).iter().zip(keys).filter(|(_, key)| wanted.contains(key));
+    Ok(Value::list(kept.map(|(value, _)| value.clone())))
 }
 
 /// Null counts as false.

@@ -1,5 +1,7 @@
 //! Objects and maps.
 
+use std::collections::BTreeMap;
+
 use cofferdam_model::{Kind, Map, Value};
 
 use super::{
@@ -19,6 +21,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     }),
     function("lookup", &[Parameter(Takes::Map, Reads::Shape), TEXT, UNREAD], Kind::Any, lookup).between(2, 3),
     function("merge", &[Parameter(Takes::Anything, Reads::Elements)], Kind::Map, merge).at_least(0),
+    function("transpose", &[Parameter(Takes::Map, Reads::Everything)], Kind::Map, transpose),
     function("zipmap", &[WHOLE_LIST, ELEMENTS], Kind::Map, zipmap),
 ];
 
@@ -40,6 +43,20 @@ fn merge(call: &mut Call, args: &[Value]) -> Returned {
         Some(position) => Err(Stop::argument(position, convert::mismatch("an object", &args[position]))),
         None => Ok(Value::map(args.iter().flat_map(entries))),
     }
+}
+
+fn transpose(call: &mut Call, args: &[Value]) -> Returned {
+    let mut swapped = BTreeMap::<String, Vec<Value>>::new();
+    for (key, list) in entries(&args[0]) {
+        let length = list.as_items().map(<[_]>::len);
+        call.reserve_values(
+            length.ok_or_else(|| Stop::argument(0, convert::mismatch("lists of strings", &list)))?,
+        )?;
+        for item in items_as(&[list], 0, Kind::String)? {
+            swapped.entry(text(&item).to_owned()).or_default().push(key.clone().into());
+        }
+    }
+    Ok(Value::map(swapped.into_iter().map(|(key, list)| (key, Value::list(list)))))
 }
 
 fn zipmap(_: &mut Call, args: &[Value]) -> Returned {

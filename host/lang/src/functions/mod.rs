@@ -2,42 +2,64 @@
 
 mod assets;
 mod call;
+mod charsets;
 mod conversions;
+mod csv;
+mod dates;
 mod encodings;
 mod files;
 mod format;
+mod hashes;
 mod lists;
 mod maps;
+mod networks;
 mod numbers;
+mod omitted;
+mod paths;
 mod patterns;
 mod sets;
 mod strings;
+mod templates;
+mod yaml_decode;
+mod yaml_encode;
 
 use cofferdam_model::{Kind, Value};
 
 pub(crate) use call::call;
 use call::{Call, Stop};
+pub(crate) use omitted::advice;
+pub(crate) use templates::Templates;
 
-const FAMILIES: [&[Function]; 11] = [
+const FAMILIES: &[&[Function]] = &[
     assets::FUNCTIONS,
+    charsets::FUNCTIONS,
     conversions::FUNCTIONS,
+    csv::FUNCTIONS,
+    dates::FUNCTIONS,
     encodings::FUNCTIONS,
     files::FUNCTIONS,
     format::FUNCTIONS,
+    hashes::FUNCTIONS,
     lists::FUNCTIONS,
     maps::FUNCTIONS,
+    networks::FUNCTIONS,
     numbers::FUNCTIONS,
+    paths::FUNCTIONS,
     patterns::FUNCTIONS,
     sets::FUNCTIONS,
     strings::FUNCTIONS,
+    templates::FUNCTIONS,
+    yaml_decode::FUNCTIONS,
+    yaml_encode::FUNCTIONS,
 ];
 
 pub(crate) fn find(name: &str) -> Option<&'static Function> {
-    FAMILIES.into_iter().flatten().find(|function| function.name == name)
+    FAMILIES.iter().copied().flatten().find(|function| function.name == name)
 }
 
-pub(crate) fn names() -> impl Iterator<Item = &'static str> {
-    FAMILIES.into_iter().flatten().map(|function| function.name)
+/// The name of every function.
+pub fn names() -> impl Iterator<Item = &'static str> {
+    FAMILIES.iter().copied().flatten().map(|function| function.name).chain(["try", "can"])
 }
 
 type Returned<T = Value> = Result<T, Stop>;
@@ -141,16 +163,4 @@ fn items_as(arguments: &[Value], position: usize, kind: Kind) -> Returned<Vec<Va
         .iter()
         .map(|item| crate::convert::primitive(item, kind).map_err(refuse))
         .collect()
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn every_function_is_documented_and_defined_once() {
-        let manual = include_str!("../../../../docs/language.md");
-        for name in super::names() {
-            assert!(manual.contains(&format!("`{name}`")), "{name} is not in the manual");
-            assert_eq!(super::names().filter(|other| *other == name).count(), 1, "{name}");
-        }
-    }
 }

@@ -10,13 +10,14 @@ pub(super) const FUNCTIONS: &[Function] = &[
     function("abs", &[NUMBER], Kind::Number, abs),
     function("ceil", &[NUMBER], Kind::Number, |_, args| round(&args[0], f64::ceil)),
     function("floor", &[NUMBER], Kind::Number, |_, args| round(&args[0], f64::floor)),
-    function("signum", &[NUMBER], Kind::Number, |_, args| {
-        Ok((number(&args[0]).cmp(&0i64.into()) as i64).into())
-    }),
+    function("signum", &[NUMBER], Kind::Number, |_, args| Ok((integer(args, 0)?.signum() as i64).into())),
     function("min", &[NUMBER], Kind::Number, |_, args| Ok(args.iter().min().cloned().unwrap_or_default()))
         .at_least(1),
     function("max", &[NUMBER], Kind::Number, |_, args| Ok(args.iter().max().cloned().unwrap_or_default()))
         .at_least(1),
+    function("log", &[NUMBER, NUMBER], Kind::Number, |_, args| {
+        finite(number(&args[0]).as_f64().ln() / number(&args[1]).as_f64().ln())
+    }),
     function("pow", &[NUMBER, NUMBER], Kind::Number, pow),
     function("sum", &[WHOLE_LIST], Kind::Number, sum),
     function("parseint", &[TEXT, NUMBER], Kind::Number, parseint),
@@ -60,11 +61,20 @@ fn sum(_: &mut Call, args: &[Value]) -> Returned {
 }
 
 fn parseint(_: &mut Call, args: &[Value]) -> Returned {
-    let base @ 2..=36 = integer(args, 1)? else {
-        return Err(Stop::argument(1, "the base must be from 2 to 36"));
+    let base @ 2..=62 = integer(args, 1)? else {
+        return Err(Stop::argument(1, "the base must be from 2 to 62"));
     };
-    let whole = i128::from_str_radix(text(&args[0]), base as u32).map(Number::from_i128);
-    let exact = whole.ok().filter(|whole| whole.as_i128().is_some());
+    let written = text(&args[0]);
+    let digits =
+        Some(written.strip_prefix(['+', '-']).unwrap_or(written)).filter(|digits| !digits.is_empty());
+    let append = |size: i128, c: char| {
+        // Past base 36, capitals are digits of their own.
+        let digit = i128::from(c.to_digit(36)?) + if base > 36 && c.is_ascii_uppercase() { 26 } else { 0 };
+        size.checked_mul(base)?.checked_add(digit).filter(|_| digit < base)
+    };
+    let size = digits.and_then(|digits| digits.chars().try_fold(0, append));
+    let whole = size.map(|size| Number::from_i128(if written.starts_with('-') { -size } else { size }));
+    let exact = whole.filter(|whole| whole.as_i128().is_some());
     exact
         .map(Value::from)
         .ok_or_else(|| Stop::argument(0, "the text is not a 64-bit whole number in that base"))

@@ -13,7 +13,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
 ];
 
 /// The elements of all the arguments, given one type.
-fn pooled(args: &[Value]) -> Returned<Vec<Value>> {
+pub(super) fn pooled(args: &[Value]) -> Returned<Vec<Value>> {
     let all = convert::unify(&Value::list(args.iter().flat_map(items).cloned())).map_err(Stop::because)?;
     Ok(items(&all).to_vec())
 }

@@ -25,6 +25,10 @@ pub(super) const FUNCTIONS: &[Function] = &[
     function("startswith", &[TEXT, TEXT], Kind::Bool, |_, args| both(args, |a, b| a.starts_with(b))),
     function("endswith", &[TEXT, TEXT], Kind::Bool, |_, args| both(args, |a, b| a.ends_with(b))),
     function("strcontains", &[TEXT, TEXT], Kind::Bool, |_, args| both(args, |a, b| a.contains(b))),
+    function("strrev", &[TEXT], Kind::String, |call, args| {
+        call.budget.spend(args[0].weight())?;
+        Ok(text(&args[0]).graphemes(true).rev().collect::<String>().into())
+    }),
     function("substr", &[TEXT, NUMBER, NUMBER], Kind::String, substr),
     function("indent", &[NUMBER, TEXT], Kind::String, indent),
     function("join", &[TEXT, WHOLE_LIST], Kind::String, join).at_least(2),

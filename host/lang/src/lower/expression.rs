@@ -8,6 +8,7 @@ use super::Lowerer;
 use super::template::Quoting;
 use crate::functions;
 use crate::ir::{Expr, Form, Loop, Step};
+use crate::limits::MOST_SUGGESTIONS;
 
 /// Stands in for an expression whose error has been reported.
 pub(super) fn invalid() -> Form {
@@ -131,8 +132,14 @@ impl Lowerer<'_> {
                 Err(problem) if !expand_last => Diagnostic::error(problem),
                 _ => return Form::Call { function, arguments: arguments.into(), expand_last },
             },
-            (_, None) => Diagnostic::error(format!("there is no function `{name}`"))
-                .suggesting(&name, functions::names().chain(["try", "can"])),
+            (_, None) => {
+                let error = Diagnostic::error(format!("there is no function `{name}`"));
+                match functions::advice(&name) {
+                    Some(advice) => error.with_help(advice),
+                    None if self.errors.len() >= MOST_SUGGESTIONS => error,
+                    None => error.suggesting(&name, functions::names()),
+                }
+            }
         };
         self.errors.push(error.at(place.clone()));
         invalid()

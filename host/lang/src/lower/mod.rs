@@ -21,9 +21,11 @@ use foldhash::HashMap;
 use hcl_edit::Span;
 use hcl_edit::expr::Expression;
 use hcl_edit::structure::{Attribute, Block, Body, Structure};
+use hcl_edit::template::Template;
 
 use crate::eval;
 use crate::folders::ROOT;
+use crate::ir::Expr;
 use crate::limits::Budget;
 use crate::module::{Local, Module, Named, Output};
 
@@ -72,6 +74,8 @@ struct Lowerer<'a> {
     constant: bool,
     /// Whether this is inside a `validation` block.
     validating: bool,
+    /// Whether this is a template apart from any stack file, which sees only `bound`.
+    detached: bool,
     budget: &'a mut Budget,
     errors: Diagnostics,
 }
@@ -125,6 +129,19 @@ pub(crate) fn constant(
     }
 }
 
+/// A template whose only names are `variables`, with the module that holds its shared parts.
+pub(crate) fn template(
+    file: &Arc<SourceFile>,
+    syntax: &Template,
+    variables: Vec<String>,
+    budget: &mut Budget,
+) -> Result<(Module, Expr), Diagnostic> {
+    let mut lowerer = Lowerer { bound: variables, detached: true, ..Lowerer::new(file, budget) };
+    let place = Place::new(file, 0..0);
+    let form = lowerer.template(syntax, template::Quoting::Heredoc { indented: false }, &place);
+    lowerer.errors.into_iter().next().map_or(Ok((lowerer.module, Expr { form, place })), Err)
+}
+
 pub(crate) fn place_in(file: &Arc<SourceFile>, syntax: &impl Span) -> Place {
     Place::new(file, syntax.span().unwrap_or_default())
 }
@@ -152,6 +169,8 @@ impl<'a> Lowerer<'a> {
             splats: 0,
             constant: false,
             validating: false,
+            detached: false,
+
             budget,
             errors: Vec::new(),
         }

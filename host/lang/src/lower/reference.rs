@@ -58,6 +58,8 @@ impl Lowerer<'_> {
             return form;
         }
         let help = match name.split_once('.') {
+            _ if self.detached && !self.errors.is_empty() => return invalid(),
+            _ if self.detached => "A template sees only the variables that its call passes.",
             _ if self.constant => "Only a constant can stand here. Put quotes around a string.",
             Some(("path", "module")) => return Form::Literal(self.setting.folder.clone().into()),
             Some(("path", "root")) => return Form::Literal(".".into()),

@@ -8,6 +8,7 @@ use cofferdam_model::{Diagnostic, Place, SourceFile};
 use hcl_edit::expr::Expression;
 use hcl_edit::parser;
 use hcl_edit::structure::Body;
+use hcl_edit::template::Template;
 
 pub(crate) use scan::{is_name_char, lexeme_length};
 
@@ -21,6 +22,11 @@ pub fn parse(file: &Arc<SourceFile>) -> Result<Body, Diagnostic> {
 /// Parses text that is one expression.
 pub(crate) fn parse_expression(file: &Arc<SourceFile>) -> Result<Expression, Diagnostic> {
     parser::parse_expr(&scan::prepare(file, false)?).map_err(|error| describe(file, &error))
+}
+
+/// Parses text that is one template.
+pub(crate) fn parse_template(file: &Arc<SourceFile>) -> Result<Template, Diagnostic> {
+    parser::parse_template(&scan::prepare_template(file)?).map_err(|error| describe(file, &error))
 }
 
 fn describe(file: &Arc<SourceFile>, error: &parser::Error) -> Diagnostic {

@@ -26,6 +26,8 @@ enum Context<'a> {
     Brackets,
     Quoted,
     Heredoc(&'a str),
+    /// A whole file of template.
+    Template,
 }
 
 struct Frame<'a> {
@@ -53,8 +55,16 @@ struct Scanner<'a> {
 
 /// The text to parse, with every offset unchanged.
 pub(super) fn prepare(file: &Arc<SourceFile>, is_body: bool) -> Result<Cow<'_, str>, Diagnostic> {
+    scan(file, if is_body { Context::Body } else { Context::Brackets })
+}
+
+pub(super) fn prepare_template(file: &Arc<SourceFile>) -> Result<Cow<'_, str>, Diagnostic> {
+    scan(file, Context::Template)
+}
+
+fn scan<'a>(file: &'a Arc<SourceFile>, context: Context<'a>) -> Result<Cow<'a, str>, Diagnostic> {
     let text = file.text.as_str();
-    let mut scanner = Scanner::new(text, if is_body { Context::Body } else { Context::Brackets });
+    let mut scanner = Scanner::new(text, context);
     let mut bytes_left = text.len() as u64 * REREAD_FACTOR + REREAD_ALLOWANCE;
     let refuse = |frame: &Frame, summary: &str, help: &str| {
         Err(Diagnostic::error(summary).at(Place::new(file, frame.start..frame.start + 1)).with_help(help))
@@ -106,7 +116,7 @@ impl<'a> Scanner<'a> {
 
     fn step(&mut self) {
         match self.frame.context {
-            Context::Quoted | Context::Heredoc(_) => self.step_in_template(),
+            Context::Quoted | Context::Heredoc(_) | Context::Template => self.step_in_template(),
             _ => self.step_in_code(),
         }
     }

@@ -1,6 +1,6 @@
 //! A folder in memory, and the smallest engine that follows the node protocol.
 
-use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 use std::io;
 use std::sync::Arc;
 
@@ -25,9 +25,19 @@ impl Loader for Folder {
     }
 
     fn list(&self, folder: &std::path::Path) -> io::Result<Vec<(String, FileInfo)>> {
-        let paths = self.0.keys().map(std::path::Path::new);
-        let inside = paths.filter(|path| path.parent() == Some(folder.strip_prefix(".").unwrap_or(folder)));
-        inside.map(|path| Ok((path.file_name().unwrap().display().to_string(), self.info(path)?))).collect()
+        let paths: BTreeSet<_> =
+            self.0.keys().flat_map(|path| std::path::Path::new(path).ancestors()).collect();
+        let inside = paths
+            .into_iter()
+            .filter(|path| path.parent() == Some(folder.strip_prefix(".").unwrap_or(folder)));
+        inside
+            .map(|path| {
+                Ok((
+                    path.file_name().unwrap().display().to_string(),
+                    self.info(path).unwrap_or(FileInfo::Folder),
+                ))
+            })
+            .collect()
     }
 }
 
@@ -54,7 +64,7 @@ pub fn load_folders(limits: Limits, text: &str) -> Result<Stack, Diagnostics> {
 }
 
 pub fn stack(text: &str) -> Result<Stack, Diagnostics> {
-    load(&[("main.stack.hcl", text), ("note.txt", "hi\r\n")])
+    load(&[&[("main.stack.hcl", text)], crate::samples::FILES].concat())
 }
 
 pub fn messages(diagnostics: &[Diagnostic]) -> String {

@@ -10,4 +10,8 @@ mod limits;
 mod marks;
 mod modules;
 mod omitted;
+mod properties;
+mod reference;
+mod runaways;
+mod samples;
 mod variables;
