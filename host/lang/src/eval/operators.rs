@@ -38,6 +38,8 @@ pub(crate) fn arithmetic(operator: Op, left: Number, right: Number) -> Result<Nu
 
 /// A number with more digits is taken for a rounded one, such as a third, which binary suits better.
 const MOST_WRITTEN_DIGITS: usize = 12;
+/// Going through text takes about as long as this many steps.
+const STEPS_IN_DECIMAL: usize = 10;
 
 /// Works on short decimals as they are written, so that `0.1 + 0.2` is `0.3`.
 fn in_decimal(operator: Op, left: f64, right: f64) -> Option<f64> {
@@ -84,6 +86,10 @@ impl Interpreter<'_, '_> {
             }
             _ => {
                 let (left, right) = (self.eval_as(left, Kind::Number)?, self.eval_as(right, Kind::Number)?);
+                if [&left, &right].iter().any(|side| side.as_number().is_some_and(|n| n.as_i128().is_none()))
+                {
+                    self.budget.spend(STEPS_IN_DECIMAL).map_err(Fault::excess(place))?;
+                }
                 numeric(operator, &left, &right, place)
             }
         }

@@ -39,7 +39,6 @@ fn encode(_: &mut Call, args: &[Value]) -> Returned {
     let bytes: Option<Vec<u8>> = match charset(args)? {
         Charset::Ascii => plain.is_ascii().then(|| plain.into()),
         Charset::Latin1 => plain.chars().map(|c| u8::try_from(c).ok()).collect(),
-        Charset::Utf16 if plain.is_empty() => Some(Vec::new()),
         Charset::Utf16 => Some([0xfeff].into_iter().chain(units).flat_map(u16::to_be_bytes).collect()),
         Charset::Other(encoding) if encoding == UTF_16BE => Some(units.flat_map(u16::to_be_bytes).collect()),
         Charset::Other(encoding) if encoding == UTF_16LE => Some(units.flat_map(u16::to_le_bytes).collect()),

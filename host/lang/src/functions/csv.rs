@@ -7,6 +7,9 @@ use csv_core::{ReadFieldResult, Reader};
 
 use super::{Call, Function, Returned, Stop, TEXT, function, text};
 
+/// Setting up a reader takes about as long as this many steps.
+const STEPS_TO_START: usize = 1000;
+
 pub(super) const FUNCTIONS: &[Function] = &[function("csvdecode", &[TEXT], Kind::List, csvdecode)];
 
 fn csvdecode(call: &mut Call, args: &[Value]) -> Returned {
@@ -30,6 +33,7 @@ fn rows(call: &mut Call, source: &str) -> Returned<Vec<Vec<Arc<str>>>> {
     if source.matches('"').count() % 2 == 1 {
         return Err(Stop::argument(0, "the text has a `\"` that is not closed"));
     }
+    call.budget.spend(STEPS_TO_START)?;
     call.reserve_values(source.matches([',', '\n', '\r']).count())?;
     let (mut reader, mut rest) = (Reader::new(), source.as_bytes());
     let (mut field, mut filled) = (vec![0; rest.len() + 1], 0);

@@ -66,11 +66,13 @@ fn trim(_: &mut Call, args: &[Value]) -> Returned {
 fn substr(call: &mut Call, args: &[Value]) -> Returned {
     let (whole, mut offset) = (text(&args[0]), integer(args, 1)?);
     call.budget.spend(whole.len())?;
+    // Terraform reads a length of 0 as "the rest" when the offset counts from the end.
+    let length = Some(integer(args, 2)?).filter(|length| *length != 0 || offset >= 0).unwrap_or(-1);
     if offset < 0 {
         offset += whole.graphemes(true).count() as i128;
     }
     let or_all = |count: i128| usize::try_from(count).unwrap_or(usize::MAX);
-    let kept = whole.graphemes(true).skip(or_all(offset.max(0))).take(or_all(integer(args, 2)?));
+    let kept = whole.graphemes(true).skip(or_all(offset.max(0))).take(or_all(length));
     Ok(kept.collect::<String>().into())
 }
 

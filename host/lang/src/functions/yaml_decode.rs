@@ -25,6 +25,8 @@ pub(super) const FUNCTIONS: &[Function] = &[
     }),
 ];
 
+/// Setting up a parser takes about as long as this many steps.
+const STEPS_TO_START: usize = 100;
 const UNSUPPORTED_TAG: &str = "a tag is not supported, or does not suit its value";
 
 /// A sequence or mapping whose end has not come. A mapping's keys and values alternate.
@@ -37,7 +39,7 @@ struct Open {
 /// An alias shares its anchor's value, and counts in full towards the limit on a value's size.
 fn documents(call: &mut Call, args: &[Value]) -> Returned<Vec<Value>> {
     let source = text(&args[0]);
-    call.budget.spend(source.len())?;
+    call.budget.spend(STEPS_TO_START + source.len())?;
     let (mut open, mut outer, mut anchors) =
         (Open::default(), Vec::new(), HashMap::<usize, Value>::default());
     for event in Parser::new_from_str(source.trim_start_matches('\u{feff}')) {

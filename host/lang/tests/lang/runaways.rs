@@ -48,3 +48,11 @@ fn a_gzip_bomb_is_refused() {
         refusal(r#"base64gunzip(file("data"))"#, &base64::engine::general_purpose::STANDARD.encode(packed));
     assert!(message.contains("larger than the limit"), "{message}");
 }
+
+#[test]
+fn the_deepest_templates_fit_the_stack() {
+    let call = r#"templatefile("data", {})"#;
+    let nested = format!("${{{}{call}{}{}}}", "upper(".repeat(55), " + 1".repeat(120), ")".repeat(55));
+    let message = refusal(call, &nested);
+    assert!(message.contains("templates are nested"), "{message}");
+}
