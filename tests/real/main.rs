@@ -2,11 +2,11 @@
 //!
 //! A server is installed from conda-forge on first use. One that cannot be installed fails its tests.
 
-mod formatting;
 #[allow(dead_code, reason = "the language's own tests use the rest")]
 #[path = "../../host/lang/tests/lang/driver.rs"]
 mod driver;
 mod expressions;
+mod formatting;
 #[allow(dead_code, unused_imports, reason = "the end-to-end tests use the rest")]
 #[path = "../e2e/harness/mod.rs"]
 mod harness;

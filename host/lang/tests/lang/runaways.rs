@@ -53,6 +53,8 @@ fn a_gzip_bomb_is_refused() {
 fn the_deepest_templates_fit_the_stack() {
     let call = r#"templatefile("data", {})"#;
     let nested = format!("${{{}{call}{}{}}}", "upper(".repeat(55), " + 1".repeat(120), ")".repeat(55));
-    let message = refusal(call, &nested);
+    // As large as the binary's.
+    let thread = std::thread::Builder::new().stack_size(16 << 20);
+    let message = thread.spawn(move || refusal(call, &nested)).unwrap().join().unwrap();
     assert!(message.contains("templates are nested"), "{message}");
 }
