@@ -54,7 +54,7 @@ impl<'a> Verb<'a> {
         let body = match self.letter {
             'v' if self.flags.contains('#') || !convert::is_primitive(value.kind()) => to_json(call, value)?,
             'v' if value.kind() == Kind::Number => {
-                return Verb { letter: 'g', ..*self }.render(call, value, position);
+                return Verb { letter: 'g', precision: None, ..*self }.render(call, value, position);
             }
             'v' => text(&to(Kind::String)?).to_owned(),
             't' => to(Kind::Bool)?.revealed_json(),

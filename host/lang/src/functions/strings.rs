@@ -8,7 +8,7 @@ use unicode_segmentation::UnicodeSegmentation;
 use super::{Call, Function, NUMBER, Returned, Stop, TEXT, WHOLE_LIST, function, integer, items_as, text};
 
 pub(super) const FUNCTIONS: &[Function] = &[
-    function("lower", &[TEXT], Kind::String, |_, args| Ok(recase(&args[0], char::to_lowercase))),
+    function("lower", &[TEXT], Kind::String, |_, args| Ok(recase(&args[0], |c| c.to_lowercase().take(1)))),
     function("upper", &[TEXT], Kind::String, |_, args| Ok(recase(&args[0], char::to_uppercase))),
     function("title", &[TEXT], Kind::String, title),
     function("chomp", &[TEXT], Kind::String, |_, args| {

@@ -18,7 +18,14 @@ struct Parts(Vec<(Range<usize>, bool)>);
 
 impl Visit for Parts {
     fn visit_expr(&mut self, part: &Expression) {
-        let is_literal = matches!(part, Expression::String(_) | Expression::Number(_) | Expression::Bool(_));
+        let is_literal = matches!(
+            part,
+            Expression::String(_)
+                | Expression::Number(_)
+                | Expression::Bool(_)
+                | Expression::Array(_)
+                | Expression::Object(_)
+        );
         self.0.push((part.span().unwrap(), is_literal));
         visit_expr(self, part);
     }
@@ -80,6 +87,8 @@ fn a_secret_input_never_gives_a_readable_result_or_error() {
         let others: &[&str] = match part.as_str() {
             "true" | "false" => &["true", "false"],
             text if text.starts_with('"') => &[r#""hunter2""#, r#""""#, r#""a: [$${hunter2} %hunter2 (""#],
+            text if text.starts_with('[') => &["[]", r#"["hunter2", "hunter2"]"#],
+            text if text.starts_with('{') => &["{}", "{ hunter2 = 31337 }"],
             _ => &["0", "1", "-31337.5"],
         };
         let mut results = Vec::new();
