@@ -42,8 +42,9 @@ fn a_gzip_bomb_is_refused() {
     use base64::Engine;
     use std::io::Read;
     let mut packed = Vec::new();
-    let zeros = std::io::repeat(b'0').take(2 << 20);
-    flate2::read::GzEncoder::new(zeros, flate2::Compression::fast()).read_to_end(&mut packed).unwrap();
+    // Not UTF-8, so that only the check made while unpacking can give this error.
+    let filler = std::io::repeat(0xff).take(2 << 20);
+    flate2::read::GzEncoder::new(filler, flate2::Compression::fast()).read_to_end(&mut packed).unwrap();
     let message =
         refusal(r#"base64gunzip(file("data"))"#, &base64::engine::general_purpose::STANDARD.encode(packed));
     assert!(message.contains("larger than the limit"), "{message}");
