@@ -115,6 +115,8 @@ fn check(example: &str) -> Outcome {
     project.set_stack(&stack);
     fs::create_dir_all(project.folder().join("modules/team")).unwrap();
     project.write("modules/team/main.stack.hcl", TEAM_MODULE);
+    fs::create_dir(project.folder().join("build")).unwrap();
+    project.write("build/bootstrap", "");
     Outcome::of(project.command("validate").env_remove("COFFERDAM_GRANTS"))
 }
 

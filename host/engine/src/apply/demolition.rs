@@ -56,12 +56,15 @@ impl Demolition {
         let unconfirmed = |record: &&Arc<Record>| !confirmed.contains(&record.header.id);
         let records: Vec<_> =
             applier.ledger.read(|state| state.records.values().filter(unconfirmed).cloned().collect());
-        // An old generation is all there is to go back to, until its successor is whole.
+        let failed: HashSet<_> =
+            locked(&applier.tally).errors.iter().filter_map(|error| error.address.clone()).collect();
+        // An old generation is all there is to go back to, until its successor is whole and has passed
+        // its postconditions.
         let is_succeeded = |record: &Record| {
             let step =
                 applier.by_address.get(&record.header.address).map(|index| &applier.plan.steps[*index]);
             let done = |step: &Step| step.id.iter().chain(&step.new_id).any(|id| confirmed.contains(id));
-            step.is_none_or(done)
+            step.is_none_or(|step| done(step) && !failed.contains(&step.address))
                 || applier.step_of(record.header.id).is_some_and(|own| own.action == Action::Forget)
         };
         let ending: HashSet<_> = (records.iter())

@@ -74,12 +74,12 @@ fn a_failed_postcondition_leaves_the_object_recorded_and_stops_its_dependents() 
 #[test]
 fn conditions_order_steps_and_never_force_a_replacement() {
     for (keyword, test) in [("precondition", "A.id != \"\""), ("postcondition", "A.id != self.id")] {
-        let text = stack(&(guarded("B", "", keyword, test) + "A: name = \"a\"; fixed = 1"));
+        let text = stack(&(guarded("B", "", keyword, test) + "A: name = \"a\"; fixed = 1\nC: loose = B.id"));
         let mut deployment = Deployment::new();
-        deployment.apply(&text).succeeded().wrote("cA cB");
+        deployment.apply(&text).succeeded().wrote("cA cB cC");
         deployment.assert_settled(&text);
         deployment.apply(&text.replace("= 1", "= 2")).succeeded().wrote("dA cA'");
-        deployment.apply("").succeeded().wrote("dB dA'");
+        deployment.apply("").succeeded().wrote("dC dB dA'");
     }
 }
 
@@ -95,4 +95,28 @@ fn an_output_has_preconditions() {
     let text =
         stack(&format!("A:\noutput \"o\" {{;value = 1;{};}}", condition("precondition", "A.id == \"\"")));
     Deployment::new().apply(&text).failed("a precondition failed: not so").wrote("cA");
+}
+
+#[test]
+fn a_replacement_that_fails_a_condition_keeps_the_old_object() {
+    for (keyword, test, writes) in
+        [("precondition", "X.id == \"\"", "cX"), ("postcondition", "self.id == X.id", "cX cA'")]
+    {
+        let mut deployment = Deployment::of(&stack("A: fixed = 1"));
+        let text = stack(&(guarded("A", "fixed = 2", keyword, test) + "X:"));
+        deployment.apply(&text).failed("not so").wrote(writes);
+    }
+}
+
+#[test]
+fn a_data_source_has_conditions() {
+    for (keyword, test) in [("precondition", "1 > 2"), ("postcondition", "self.id == \"\"")] {
+        let data = guarded("d", "name = \"a\"", keyword, test).replace("resource", "data");
+        let text = stack(&(data + "A: name = \"a\""));
+        Deployment::of(&stack("A: name = \"a\""))
+            .apply(&text)
+            .failed("data.t_thing.d")
+            .failed("not so")
+            .wrote("");
+    }
 }
