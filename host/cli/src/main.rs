@@ -27,6 +27,15 @@ fn main() -> ExitCode {
     }
     let cli = match Cli::try_parse() {
         Ok(cli) => cli,
+        Err(error) if error.use_stderr() && console::asks_for_events() => {
+            let (console, text) = (Console::new(), error.to_string());
+            let (summary, help) = text.split_once("\n\n").unwrap_or((&text, ""));
+            console.present(console::Format::Events, Default::default());
+            console.diagnostics(&[
+                Diagnostic::error(summary.trim_start_matches("error: ")).with_help(help.trim())
+            ]);
+            return ExitCode::FAILURE;
+        }
         Err(error) => {
             drop(error.print());
             // Not clap's 2, which means "changes pending" here.

@@ -6,7 +6,7 @@ use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snip
 use cofferdam_model::{Diagnostic, Place, Severity};
 
 use crate::escape::{escape_start, unsafe_characters, write_escape};
-use crate::style::counted;
+use crate::style::{BOLD, counted, paint};
 
 /// One mistake in a block of 10,000 instances is 10,000 errors, and nobody reads past the first few.
 const MOST_SHOWN: usize = 20;
@@ -25,8 +25,7 @@ pub fn diagnostics(diagnostics: &[Diagnostic], width: usize) -> String {
     let mut ordered: Vec<_> = diagnostics.iter().collect();
     ordered.sort_by_key(|diagnostic| diagnostic.severity);
     let (shown, rest) = ordered.split_at(ordered.len().min(MOST_SHOWN));
-    let mut out: String =
-        shown.iter().map(|diagnostic| renderer.render(&groups(diagnostic)) + "\n\n").collect();
+    let mut out: String = shown.iter().map(|diagnostic| render(&renderer, diagnostic) + "\n\n").collect();
     let more: Vec<_> = [(Severity::Error, "error"), (Severity::Warning, "warning"), (Severity::Note, "note")]
         .into_iter()
         .map(|(severity, noun)| (rest.iter().filter(|other| other.severity == severity).count(), noun))
@@ -39,7 +38,19 @@ pub fn diagnostics(diagnostics: &[Diagnostic], width: usize) -> String {
     out
 }
 
-fn groups(diagnostic: &Diagnostic) -> Vec<Group<'static>> {
+fn render(renderer: &Renderer, diagnostic: &Diagnostic) -> String {
+    // The renderer would draw a gutter above the help even with no source to put beside it.
+    let has_source = diagnostic.place.is_some() || !diagnostic.related.is_empty();
+    let help = diagnostic.help.as_deref().map(message);
+    let mut out = renderer.render(&groups(diagnostic, help.clone().filter(|_| has_source)));
+    for (number, line) in help.iter().filter(|_| !has_source).flat_map(|help| help.lines()).enumerate() {
+        let lead = if number == 0 { format!("  = {}:", paint(BOLD, "help")) } else { " ".repeat(9) };
+        out.extend(["\n", format!("{lead} {line}").trim_end()]);
+    }
+    out
+}
+
+fn groups(diagnostic: &Diagnostic, help: Option<String>) -> Vec<Group<'static>> {
     let level = match diagnostic.severity {
         Severity::Error => Level::ERROR,
         Severity::Warning => Level::WARNING,
@@ -53,7 +64,7 @@ fn groups(diagnostic: &Diagnostic) -> Vec<Group<'static>> {
         let next = Level::NOTE.secondary_title(message(label)).element(snippet(place));
         groups.push(std::mem::replace(&mut last, next));
     }
-    groups.push(last.elements(diagnostic.help.iter().map(|help| Level::HELP.message(message(help)))));
+    groups.push(last.elements(help.map(|help| Level::HELP.message(help))));
     groups
 }
 

@@ -29,9 +29,17 @@ pub(crate) struct Lines<'a> {
     pub out: &'a mut String,
     /// Whether unchanged parts are shown too.
     pub unfolded: bool,
+    /// Whether signs go in the first column, where a `diff` highlighter looks for them.
+    pub is_diff: bool,
+    /// JSON within JSON stays a string, which bounds the depth.
+    pub is_in_json: bool,
 }
 
-impl Lines<'_> {
+impl<'a> Lines<'a> {
+    pub fn new(out: &'a mut String, unfolded: bool) -> Self {
+        Lines { out, unfolded, is_diff: false, is_in_json: false }
+    }
+
     /// The parts of one collection, with the unchanged ones folded.
     pub fn parts(&mut self, parts: &[Pair], depth: usize) {
         let unfolded = self.unfolded;
@@ -59,7 +67,7 @@ impl Lines<'_> {
         self.fold(folded, if is_list { "element" } else { "attribute" }, depth);
     }
 
-    fn fold(&mut self, count: usize, noun: &str, depth: usize) {
+    pub fn fold(&mut self, count: usize, noun: &str, depth: usize) {
         if count > 0 {
             self.start(Sign::Same, depth);
             let text = format!("# ({} hidden)", counted(count, &format!("unchanged {noun}")));
@@ -89,9 +97,17 @@ impl Lines<'_> {
                 self.out.push_str(HIDDEN)
             }
             (Some(before), Some(after)) if pair.differs() && !are_alike(before, after) => {
-                self.value(&side(Some(before), None), &mut forces, depth);
-                self.out.push_str(" -> ");
-                self.value(&side(None, Some(after)), &mut forces, depth);
+                let are_strings = before.as_str().and(after.as_str()).is_some();
+                if !(are_strings && self.string(pair, &mut forces, depth)) {
+                    // Two strings that were not compared by their parts are both shown as they are spelt.
+                    let mut write = |lines: &mut Self, value, half: Pair| match are_strings {
+                        true => write_line(lines.out, value),
+                        false => lines.value(&half, &mut forces, depth),
+                    };
+                    write(self, before, side(Some(before), None));
+                    self.out.push_str(" -> ");
+                    write(self, after, side(None, Some(after)));
+                }
             }
             _ => self.value(pair, &mut forces, depth),
         }
@@ -102,7 +118,11 @@ impl Lines<'_> {
     }
 
     /// Clears `forces` if it, or a line further in, said so.
-    fn value(&mut self, pair: &Pair, forces: &mut bool, depth: usize) {
+    pub fn value(&mut self, pair: &Pair, forces: &mut bool, depth: usize) {
+        let is_secret = pair.before.into_iter().chain(pair.after).any(Value::is_secret);
+        if !is_secret && self.string(pair, forces, depth) {
+            return;
+        }
         let Some(value) = [pair.after, pair.before].into_iter().flatten().find(|side| !is_one_line(side))
         else {
             return pair.after.or(pair.before).into_iter().for_each(|value| write_line(self.out, value));
@@ -117,6 +137,10 @@ impl Lines<'_> {
     }
 
     pub fn start(&mut self, sign: Sign, depth: usize) {
+        if self.is_diff {
+            self.out.push(sign.diff_mark());
+            return pad(self.out, 4 * depth + 3);
+        }
         pad(self.out, 4 * depth);
         self.out.push_str(sign.gutter());
     }

@@ -1,13 +1,8 @@
 //! Matches the parts of a value before a change with its parts after.
 
-use std::collections::BTreeMap;
-use std::ops::Range;
-
 use cofferdam_model::{Data, Map, Path, PathStep, Value};
-use similar::{Algorithm, capture_diff_slices};
 
-/// Aligning is quadratic at worst, so a longer changed stretch of a list is compared by position.
-const LONGEST_ALIGNED: usize = 1000;
+use crate::alignment::{Positions, align};
 
 /// What is left of each path that forces a replacement. An empty one means "this part".
 pub(crate) type Forces<'a> = Vec<&'a [PathStep]>;
@@ -39,7 +34,7 @@ impl<'a> Pair<'a> {
             kind => {
                 let [before, after] = [self.before, self.after].map(|side| side?.as_items());
                 let (before, after) = (before.unwrap_or_default(), after.unwrap_or_default());
-                let align = if matches!(kind, Some(Data::Set(_))) { align_sets } else { align_lists };
+                let align = if matches!(kind, Some(Data::Set(_))) { align_sets } else { align };
                 let pair = |(old, new): Positions| Pair {
                     key: None,
                     before: old.map(|index| &before[index]),
@@ -77,40 +72,8 @@ impl<'a> Pair<'a> {
     }
 }
 
-type Positions = (Option<usize>, Option<usize>);
-
 fn align_sets(before: &[Value], after: &[Value]) -> Vec<Positions> {
     let gone = (0..before.len()).filter(|old| after.binary_search(&before[*old]).is_err());
     let kept = after.iter().enumerate().map(|(new, item)| (before.binary_search(item).ok(), Some(new)));
     gone.map(|old| (Some(old), None)).chain(kept).collect()
-}
-
-fn align_lists(before: &[Value], after: &[Value]) -> Vec<Positions> {
-    let head = before.iter().zip(after).take_while(|(old, new)| old == new).count();
-    let backwards = before[head..].iter().rev().zip(after[head..].iter().rev());
-    let tail = backwards.take_while(|(old, new)| old == new).count();
-    let (old, new) = (head..before.len() - tail, head..after.len() - tail);
-    let mut positions: Vec<_> = side_by_side(0..head, 0..head).collect();
-    if old.is_empty() || new.is_empty() || old.len().max(new.len()) > LONGEST_ALIGNED {
-        positions.extend(side_by_side(old.clone(), new.clone()));
-    } else {
-        let mut numbers = BTreeMap::new();
-        let [olds, news] = [&before[old.clone()], &after[new.clone()]].map(|items| {
-            let number = |item| {
-                let next = numbers.len();
-                *numbers.entry(item).or_insert(next)
-            };
-            items.iter().map(number).collect::<Vec<_>>()
-        });
-        let shifted = |range: Range<usize>| range.start + head..range.end + head;
-        for stretch in capture_diff_slices(Algorithm::Myers, &olds, &news) {
-            positions.extend(side_by_side(shifted(stretch.old_range()), shifted(stretch.new_range())));
-        }
-    }
-    positions.extend(side_by_side(old.end..before.len(), new.end..after.len()));
-    positions
-}
-
-fn side_by_side(mut old: Range<usize>, mut new: Range<usize>) -> impl Iterator<Item = Positions> {
-    (0..old.len().max(new.len())).map(move |_| (old.next(), new.next()))
 }

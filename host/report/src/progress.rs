@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use cofferdam_model::{Activity, Event, LogLevel, Summary, Task};
+use cofferdam_model::{Activity, Event, LogLevel, PlanMode, Summary, Task};
 
 use crate::escape;
 use crate::escape::escape_start;
@@ -15,7 +15,13 @@ const LONGEST_MESSAGE: usize = 2000;
 const NOTICE_WIDTH: usize = 100;
 
 /// The line that ends a successful apply, with no newline.
-pub fn applied(summary: &Summary, destroy: bool) -> String {
+pub fn applied(summary: &Summary, mode: PlanMode) -> String {
+    let (command, destroy) = match mode {
+        PlanMode::Normal => ("Apply", false),
+        PlanMode::Destroy => ("Destroy", true),
+        PlanMode::Sweep => ("Sweep", true),
+        PlanMode::RefreshOnly => return paint(GREEN.bold(), "Refresh complete! No object was changed."),
+    };
     let if_any = |count: usize, word: &str| (count > 0).then(|| format!("{count} {word}"));
     let parts = [
         if_any(summary.import, "imported"),
@@ -24,7 +30,6 @@ pub fn applied(summary: &Summary, destroy: bool) -> String {
         if_any(summary.forget, "forgotten"),
     ];
     let counts = parts.into_iter().flatten().collect::<Vec<_>>().join(", ");
-    let command = if destroy { "Destroy" } else { "Apply" };
     paint(GREEN.bold(), format_args!("{command} complete! Resources: {counts}."))
 }
 

@@ -29,6 +29,15 @@ pub(crate) enum Sign {
 }
 
 impl Sign {
+    pub fn diff_mark(self) -> char {
+        match self {
+            Sign::Same | Sign::Read => ' ',
+            Sign::Add => '+',
+            Sign::Remove => '-',
+            Sign::Change | Sign::DeleteFirst | Sign::CreateFirst | Sign::Forget => '!',
+        }
+    }
+
     /// Four columns: the sign, set to the right, and a space.
     pub fn gutter(self) -> &'static str {
         // Styled once, because nearly every line of a plan has one.

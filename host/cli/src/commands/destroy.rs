@@ -1,9 +1,10 @@
 use clap::Args;
 use cofferdam_model::PlanMode;
 
-use super::apply::plan_and_apply;
+use super::apply::{plan_and_apply, present};
 use super::{Context, Status};
 use crate::arguments::PlanOptions;
+use crate::console::DisplayOptions;
 
 /// Delete everything that the stack manages
 #[derive(Args)]
@@ -14,9 +15,12 @@ pub struct Arguments {
     auto_approve: bool,
     #[command(flatten)]
     options: PlanOptions,
+    #[command(flatten)]
+    display: DisplayOptions,
 }
 
 pub async fn run(arguments: Arguments, context: &Context) -> Status {
+    present(&arguments.display, arguments.auto_approve, context)?;
     plan_and_apply(&arguments.options.job("destroy", PlanMode::Destroy)?, arguments.auto_approve, context)
         .await
 }

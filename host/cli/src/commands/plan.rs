@@ -3,11 +3,11 @@ use std::process::ExitCode;
 
 use clap::Args;
 use cofferdam_model::{Diagnostic, PlanMode};
-use cofferdam_report::PlanView;
 use cofferdam_run::Proposal;
 
 use super::{Context, Status};
 use crate::arguments::PlanOptions;
+use crate::console::{DisplayOptions, Format};
 
 /// Show what an apply would change
 ///
@@ -34,9 +34,16 @@ pub struct Arguments {
     untrusted: bool,
     #[command(flatten)]
     options: PlanOptions,
+    #[command(flatten)]
+    display: DisplayOptions,
+    /// Print the plan as a comment for a pull request
+    #[arg(long, conflicts_with = "json")]
+    markdown: bool,
 }
 
 pub async fn run(arguments: Arguments, context: &Context) -> Status {
+    let format = if arguments.markdown { Format::Markdown } else { arguments.display.format() };
+    context.console.present(format, arguments.display.view());
     let mut job = arguments
         .options
         .job("plan", if arguments.destroy { PlanMode::Destroy } else { PlanMode::Normal })?;
@@ -53,7 +60,7 @@ pub async fn run(arguments: Arguments, context: &Context) -> Status {
         context.console.diagnostics(&[note]);
     }
     let Proposal { plan, errors } = project.plan(&job, arguments.out.as_deref()).await?;
-    context.console.print(&cofferdam_report::plan(&plan, &PlanView::default()));
+    context.console.plan(&plan, errors.len());
     if !errors.is_empty() {
         return Err(errors);
     }

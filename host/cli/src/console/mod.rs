@@ -1,16 +1,19 @@
 //! The terminal: results on standard output, diagnostics and questions on standard error.
 
+mod presentation;
 mod progress;
 mod prompt;
 
 use std::io::{self, IsTerminal, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, Once, OnceLock, PoisonError, Weak};
 use std::time::Duration;
 
-use cofferdam_model::{Diagnostic, Event, Events};
+use cofferdam_model::{Diagnostic, Event, Events, Plan};
+use cofferdam_report::{PlanView, Stream};
 
-use progress::Progress;
+pub use presentation::{DisplayOptions, Format, asks_for_events};
+use progress::{Progress, Style};
 pub use prompt::{Prompter, grants_change};
 
 /// Lines are written in batches this far apart: a write for each would cost more than its resource.
@@ -19,6 +22,7 @@ const DEFAULT_WIDTH: usize = 100;
 
 pub struct Console {
     screen: Mutex<Screen>,
+    presentation: OnceLock<(Format, PlanView)>,
     applying: AtomicBool,
     ticker: Once,
     this: Weak<Console>,
@@ -34,17 +38,53 @@ struct Screen {
 impl Console {
     pub fn new() -> Arc<Self> {
         let is_live = io::stdout().is_terminal() && io::stderr().is_terminal();
-        let screen = Screen { pending: String::new(), progress: Progress::new(is_live), broken: None };
+        let screen = Screen {
+            pending: String::new(),
+            progress: Progress::new(if is_live { Style::Live } else { Style::Plain }),
+            broken: None,
+        };
         Arc::new_cyclic(|this| Console {
             screen: Mutex::new(screen),
+            presentation: OnceLock::new(),
             applying: AtomicBool::new(false),
             ticker: Once::new(),
             this: this.clone(),
         })
     }
 
-    /// Writes a result, with styles if standard output takes them.
+    /// Chooses how the run is shown. Comes before anything that can fail, so that errors are shown that way too.
+    pub fn present(&self, format: Format, view: PlanView) {
+        if self.presentation.set((format, view)).is_ok() && format == Format::Events {
+            self.screen().progress = Progress::new(Style::Events);
+            self.print_raw(&Stream::now().version());
+        }
+    }
+
+    pub fn format(&self) -> Format {
+        self.presentation.get().map_or(Format::Text, |(format, _)| *format)
+    }
+
+    /// Writes a plan that came with this many errors.
+    pub fn plan(&self, plan: &Plan, errors: usize) {
+        let (format, view) = self.presentation.get().copied().unwrap_or_default();
+        match format {
+            Format::Events => self.print_raw(&Stream::now().plan(plan)),
+            Format::Markdown => self.print_raw(&cofferdam_report::plan_markdown(plan, &view, errors)),
+            Format::Text => {
+                let text = cofferdam_report::plan(plan, &view);
+                match terminal_size::terminal_size_of(io::stdout()) {
+                    Some((columns, _)) => self.print(&cofferdam_report::wrapped(&text, columns.0.into())),
+                    None => self.print(&text),
+                }
+            }
+        }
+    }
+
+    /// Writes a result, with styles if standard output takes them. Only the text format has these.
     pub fn print(&self, text: &str) {
+        if self.format() != Format::Text {
+            return;
+        }
         let mut screen = self.screen();
         screen.flush();
         screen.write(|| write_styled(io::stdout(), text));
@@ -52,10 +92,16 @@ impl Console {
 
     /// Writes a result exactly as it is.
     pub fn print_raw(&self, text: &str) {
-        self.screen().write(|| io::stdout().write_all(text.as_bytes()).and_then(|()| io::stdout().flush()));
+        let mut screen = self.screen();
+        screen.flush();
+        screen.write(|| io::stdout().write_all(text.as_bytes()).and_then(|()| io::stdout().flush()));
     }
 
     pub fn diagnostics(&self, diagnostics: &[Diagnostic]) {
+        if self.format() == Format::Events {
+            let stream = Stream::now();
+            return self.print_raw(&diagnostics.iter().map(|one| stream.diagnostic(one)).collect::<String>());
+        }
         self.eprint(&cofferdam_report::diagnostics(diagnostics, width()));
     }
 
@@ -79,7 +125,8 @@ impl Console {
             return true;
         };
         drop(screen);
-        self.diagnostics(&[Diagnostic::error(format!("cannot write to standard output: {error}"))]);
+        let error = Diagnostic::error(format!("cannot write to standard output: {error}"));
+        self.eprint(&cofferdam_report::diagnostics(&[error], width()));
         false
     }
 
@@ -115,9 +162,12 @@ impl Events for Console {
             _ => {}
         }
         let mut screen = self.screen();
-        if let Some(line) = screen.progress.line(event) {
+        let line = screen.progress.line(event);
+        if self.format() != Format::Markdown {
             screen.pending += &line;
-            screen.pending.push('\n');
+        } else if !line.is_empty() {
+            drop(screen);
+            self.eprint(&line);
         }
     }
 }

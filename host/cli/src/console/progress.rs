@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use cofferdam_model::{Event, Task};
-use cofferdam_report::{event_line, task_label};
+use cofferdam_report::{Stream, event_line, task_label};
 use indicatif::{ProgressBar, ProgressStyle};
 
 /// The live display names the tasks that have run longest, up to this many.
@@ -12,8 +12,15 @@ const MOST_SHOWN: usize = 8;
 /// Plain output mentions a slow task this often, so that a CI job does not look hung.
 const REMINDER: Duration = Duration::from_secs(10);
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Style {
+    Live,
+    Plain,
+    Events,
+}
+
 pub struct Progress {
-    is_live: bool,
+    style: Style,
     /// The heading and the number of things to do, while a plan or an apply runs.
     phase: Option<(&'static str, usize)>,
     done: usize,
@@ -24,14 +31,17 @@ pub struct Progress {
 }
 
 impl Progress {
-    pub fn new(is_live: bool) -> Self {
-        Progress { is_live, phase: None, done: 0, running: HashMap::new(), bar: None }
+    pub fn new(style: Style) -> Self {
+        Progress { style, phase: None, done: 0, running: HashMap::new(), bar: None }
     }
 
-    /// Takes note of an event, and gives its line if it leaves one.
-    pub fn line(&mut self, event: Event) -> Option<String> {
-        let line =
-            if self.is_live && matches!(event, Event::TaskStarted(_)) { None } else { event_line(&event) };
+    /// Takes note of an event, and gives the line that it leaves, if any, with its newline.
+    pub fn line(&mut self, event: Event) -> String {
+        let line = match self.style {
+            Style::Events => Stream::now().event(&event),
+            Style::Live if matches!(event, Event::TaskStarted(_)) => String::new(),
+            Style::Live | Style::Plain => event_line(&event).map(|line| line + "\n").unwrap_or_default(),
+        };
         match event {
             Event::PlanStarted { records } => (self.phase, self.done) = (Some(("Planning", records)), 0),
             Event::ApplyStarted { tasks } => (self.phase, self.done) = (Some(("Applying", tasks)), 0),
@@ -49,13 +59,15 @@ impl Progress {
 
     pub fn tick(&mut self, lines: &mut String) {
         match self.phase {
-            Some((heading, total)) if self.is_live => self.draw(heading, total),
+            Some((heading, total)) if self.style == Style::Live => self.draw(heading, total),
             _ => {
                 for (task, (started, reminders)) in &mut self.running {
                     if started.elapsed() >= REMINDER * (*reminders + 1) {
                         *reminders += 1;
-                        *lines +=
-                            &format!("{} [{}s elapsed]\n", task_label(task), started.elapsed().as_secs());
+                        *lines += &match self.style {
+                            Style::Events => Stream::now().progress(task, started.elapsed()),
+                            _ => format!("{} [{}s elapsed]\n", task_label(task), started.elapsed().as_secs()),
+                        };
                     }
                 }
             }

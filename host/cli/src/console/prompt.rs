@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use anstyle::{AnsiColor, Style};
 use cofferdam_model::{Diagnostic, Event, Events, Plan, PlanMode};
-use cofferdam_report::{PlanView, escape};
+use cofferdam_report::escape;
 use cofferdam_run::{GrantsChange, Operator};
 
-use super::Console;
+use super::{Console, Format};
 
 const BOLD: Style = Style::new().bold();
 
@@ -26,12 +26,17 @@ impl Events for Prompter {
 
 impl Operator for Prompter {
     fn accepts(&self, change: &GrantsChange) -> bool {
+        if self.console.format() == Format::Events {
+            let text = anstream::adapter::strip_str(&grants_change(change)).to_string();
+            self.console.diagnostics(&[Diagnostic::note(text.trim_end())]);
+            return false;
+        }
         self.console.eprint(&format!("{}\n", grants_change(change)));
         self.ask("Trust these grants?") == Some(true)
     }
 
     fn review(&self, plan: &Plan) -> Result<(), Diagnostic> {
-        self.console.print(&cofferdam_report::plan(plan, &PlanView::default()));
+        self.console.plan(plan, 0);
         self.console.print("\n");
         if self.auto_approve || !plan.has_changes() {
             return Ok(());

@@ -1,9 +1,15 @@
 //! A plan as a person reviews it.
 
+mod markdown;
+pub(crate) mod sides;
 mod step;
 mod wording;
 
-use cofferdam_model::{Action, Finding, Plan, PlanMode};
+use std::sync::Arc;
+
+use cofferdam_model::{
+    Action, Deferred, Diagnostic, Finding, OutputChange, Plan, PlanMode, Recovery, Step, Value,
+};
 
 use crate::difference::{Lines, veiled};
 use crate::escape;
@@ -11,86 +17,122 @@ use crate::notation::key_width;
 use crate::pairing::Pair;
 use crate::style::{BOLD, GREEN, Sign, counted, paint};
 
+pub use markdown::plan_markdown;
+
 /// How much of a plan to show. The default is every change and nothing else.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct PlanView {
     pub summary_only: bool,
     /// Also show the resources and attributes that stay as they are.
     pub unchanged: bool,
+    /// List what each replacement does, in order.
+    pub replacement_steps: bool,
+    pub variables: bool,
 }
 
 /// The whole plan, ending in a newline.
 pub fn plan(plan: &Plan, view: &PlanView) -> String {
     let mut out = String::new();
     if !view.summary_only {
-        let lines = &mut Lines { out: &mut out, unfolded: view.unchanged };
-        recoveries(lines, plan);
-        drift(lines, plan);
-        steps(lines, plan);
-        deferred(lines, plan);
-        outputs(lines, plan);
+        let (lines, mode) = (&mut Lines::new(&mut out, view.unchanged), plan.request.mode);
+        let variables: Vec<_> = shown_variables(plan, view).collect();
+        let width = key_width(variables.iter().map(|(name, _)| &**name));
+        section(lines, "Variables:", &variables, |lines, one| variable(lines, one, width));
+        section(lines, "An earlier run was interrupted while writing:", &plan.recoveries, recovery);
+        let title = "Changed outside Cofferdam since the last apply:";
+        section(lines, title, drifted_steps(plan), |lines, (one, recorded)| {
+            step::drift(lines, one, recorded)
+        });
+        let title = match mode {
+            PlanMode::Normal | PlanMode::Destroy => "Cofferdam will perform the following actions:",
+            PlanMode::RefreshOnly => "Cofferdam will update these records, and change no object:",
+            PlanMode::Sweep => "Cofferdam will destroy these objects, which it made and has no record of:",
+        };
+        section(lines, title, shown_steps(plan, view), |lines, one| step::change(lines, one, mode, view));
+        section(lines, "Deferred to a later round:", &plan.deferred, deferral);
+        let width = key_width(shown_outputs(plan, view).map(|output| &*output.name));
+        section(lines, "Changes to Outputs:", shown_outputs(plan, view), |lines, one| {
+            output(lines, one, width)
+        });
     }
     out + &summary(plan) + "\n"
 }
 
-/// Whether the section has anything in it, and so was begun.
-fn section(lines: &mut Lines, title: &str, mut items: impl Iterator) -> bool {
-    items.next().inspect(|_| lines.out.extend([&paint(BOLD, title), "\n\n"])).is_some()
-}
-
-fn recoveries(lines: &mut Lines, plan: &Plan) {
-    if section(lines, "An earlier run was interrupted while writing:", plan.recoveries.iter()) {
-        for recovery in &plan.recoveries {
-            let finding = wording::finding(&recovery.finding);
-            lines.out.extend(["  ", &escape(&recovery.address.to_string()), ": ", finding, "\n"]);
+/// Writes nothing if there are no items.
+fn section<T>(
+    lines: &mut Lines,
+    title: &str,
+    items: impl IntoIterator<Item = T>,
+    write: impl Fn(&mut Lines, T),
+) {
+    let mut items = items.into_iter().peekable();
+    if items.peek().is_some() {
+        lines.out.extend([&paint(BOLD, title), "\n\n"]);
+        items.for_each(|item| write(lines, item));
+        if !lines.out.ends_with("\n\n") {
+            lines.out.push('\n');
         }
-        lines.out.push('\n');
     }
 }
 
-fn drift(lines: &mut Lines, plan: &Plan) {
-    let drifted = plan.steps.iter().filter_map(|step| Some((step, step.drifted_from.as_ref()?)));
-    section(lines, "Changed outside Cofferdam since the last apply:", drifted.clone());
-    drifted.for_each(|(step, recorded)| step::drift(lines, step, recorded));
+fn shown_variables(plan: &Plan, view: &PlanView) -> impl Iterator<Item = (Arc<str>, Value)> {
+    plan.variables.entries().filter(|_| view.variables)
 }
 
-fn steps(lines: &mut Lines, plan: &Plan) {
-    let all = lines.unfolded;
-    let shown = plan.steps.iter().filter(|step| all || step.action != Action::Same);
-    section(lines, "Cofferdam will perform the following actions:", shown.clone());
-    shown.for_each(|step| step::change(lines, step, plan.request.mode));
+fn drifted_steps(plan: &Plan) -> impl Iterator<Item = (&Step, &Value)> {
+    plan.steps.iter().filter_map(|step| Some((step, step.drifted_from.as_ref()?)))
 }
 
-fn deferred(lines: &mut Lines, plan: &Plan) {
-    if section(lines, "Deferred to a later round:", plan.deferred.iter()) {
-        for deferred in &plan.deferred {
-            let reason = wording::deferral(deferred.reason);
-            lines.out.extend(["  ", &escape(&deferred.scope.to_string()), ": ", reason, "\n"]);
-        }
-        lines.out.push('\n');
+fn shown_steps<'a>(plan: &'a Plan, view: &PlanView) -> impl Iterator<Item = &'a Step> {
+    plan.steps.iter().filter(|step| view.unchanged || step.action != Action::Same)
+}
+
+fn shown_outputs<'a>(plan: &'a Plan, view: &PlanView) -> impl Iterator<Item = &'a OutputChange> {
+    plan.outputs.iter().filter(|output| view.unchanged || output.is_change())
+}
+
+fn variable(lines: &mut Lines, (name, value): &(Arc<str>, Value), width: usize) {
+    let pair = Pair { key: Some(name), ..Pair::whole(Some(value), Some(value), &[]) };
+    Lines { is_diff: lines.is_diff, ..Lines::new(lines.out, true) }.signed(Sign::Same, &pair, width, 0);
+}
+
+fn recovery(lines: &mut Lines, recovery: &Recovery) {
+    let finding = wording::finding(&recovery.finding);
+    lines.out.extend(["  ", &escape(&recovery.address.to_string()), ": ", finding, "\n"]);
+}
+
+fn deferral(lines: &mut Lines, deferred: &Deferred) {
+    let reason = wording::deferral(deferred.reason);
+    lines.out.extend(["  ", &escape(&deferred.scope.to_string()), ": ", reason, "\n"]);
+}
+
+fn output(lines: &mut Lines, output: &OutputChange, width: usize) {
+    let [before, after] = veiled([output.before.as_ref(), output.after.as_ref()]);
+    let pair = Pair { key: Some(&output.name), ..Pair::whole(before.as_deref(), after.as_deref(), &[]) };
+    if pair.differs() || !output.is_change() {
+        lines.pair(&pair, width, 0);
+    } else {
+        // Only its secrecy changes.
+        lines.signed(Sign::Change, &pair, width, 0);
     }
 }
 
-fn outputs(lines: &mut Lines, plan: &Plan) {
-    let changes = plan.outputs.iter().filter(|output| output.is_change());
-    if section(lines, "Changes to Outputs:", changes.clone()) {
-        let width = key_width(changes.clone().map(|output| &*output.name));
-        for output in changes {
-            let [before, after] = veiled([output.before.as_ref(), output.after.as_ref()]);
-            let pair =
-                Pair { key: Some(&output.name), ..Pair::whole(before.as_deref(), after.as_deref(), &[]) };
-            if pair.differs() {
-                lines.pair(&pair, width, 0);
-            } else {
-                // Only its secrecy changes.
-                lines.signed(Sign::Change, &pair, width, 0);
-            }
-        }
-        lines.out.push('\n');
-    }
+/// What a plan says besides its changes, for a format that has no other place for it.
+pub(crate) fn caveats(plan: &Plan) -> impl Iterator<Item = Diagnostic> {
+    let recoveries = plan.recoveries.iter().map(|Recovery { address, finding, .. }| {
+        Diagnostic::warning(format!("an earlier write was interrupted: {}", wording::finding(finding)))
+            .about(address)
+    });
+    let uncompared = plan.steps.iter().filter(|step| step.action == Action::NotCompared);
+    let uncompared = uncompared
+        .map(|step| Diagnostic::warning(format!("it {}", wording::action(step).1)).about(&step.address));
+    let deferred = plan.deferred.iter().map(|Deferred { scope, reason }| {
+        Diagnostic::warning(format!("{scope} is deferred to a later round: {}", wording::deferral(*reason)))
+    });
+    recoveries.chain(uncompared).chain(deferred)
 }
 
-fn summary(plan: &Plan) -> String {
+pub(crate) fn summary(plan: &Plan) -> String {
     let uncompared = plan.steps.iter().filter(|step| step.action == Action::NotCompared).count();
     let unsettled = (plan.recoveries.iter())
         .filter(|recovery| matches!(recovery.finding, Finding::Awaited | Finding::Undecidable))
@@ -113,9 +155,17 @@ fn summary(plan: &Plan) -> String {
     }
     let counts = plan.summary();
     let if_any = |count: usize, words: &str| (count > 0).then(|| format!("{count} {words}"));
+    let recorded = plan.steps.iter().filter(|step| matches!(step.action, Action::Save | Action::Forget));
+    let changes = match plan.request.mode {
+        PlanMode::RefreshOnly => {
+            format!("{} to update, no object to change", counted(recorded.count(), "record"))
+        }
+        PlanMode::Sweep => format!("{} to destroy", counted(counts.destroy, "unrecorded object")),
+        _ => format!("{} to add, {} to change, {} to destroy", counts.add, counts.change, counts.destroy),
+    };
     let parts = [
         if_any(counts.import, "to import"),
-        Some(format!("{} to add, {} to change, {} to destroy", counts.add, counts.change, counts.destroy)),
+        Some(changes),
         if_any(counts.forget, "to forget"),
         if_any(plan.deferred.len(), "deferred"),
         if_any(uncompared, "not compared"),

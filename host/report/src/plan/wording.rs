@@ -16,6 +16,9 @@ pub(super) fn action(step: &Step) -> (Sign, &'static str) {
         Action::Create => (Sign::Add, "will be created"),
         Action::Read => (Sign::Read, "will be read during apply"),
         Action::Update => (Sign::Change, "will be updated in-place"),
+        Action::Replace(_) if step.reason == Some(Reason::Retained) => {
+            (Sign::CreateFirst, "must be replaced, leaving the old one in place")
+        }
         Action::Replace(ReplaceOrder::CreateFirst) => {
             (Sign::CreateFirst, "must be replaced, creating the new one first")
         }
@@ -28,6 +31,25 @@ pub(super) fn action(step: &Step) -> (Sign, &'static str) {
         Action::NotCompared => {
             (Sign::Same, "was not compared: its record is sealed, and the key was not loaded")
         }
+    }
+}
+
+/// What a replacement does, in order.
+pub(super) fn replacement_steps(step: &Step) -> &'static [&'static str] {
+    const CREATE: &str = "create the new object";
+    const SWITCH: &str = "bring what depends on it up to date";
+    match step.action {
+        Action::Replace(_) if step.reason == Some(Reason::Retained) => {
+            &[CREATE, SWITCH, "forget the old object, which stays"]
+        }
+        Action::Replace(_) if step.condemned => {
+            &["destroy the old object", "replace what it is built on", CREATE, SWITCH]
+        }
+        Action::Replace(ReplaceOrder::CreateFirst) => &[CREATE, SWITCH, "destroy the old object"],
+        Action::Replace(ReplaceOrder::DeleteFirst) => {
+            &["destroy whatever cannot outlive it", "destroy the old object", CREATE, SWITCH]
+        }
+        _ => &[],
     }
 }
 

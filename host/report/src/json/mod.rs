@@ -1,4 +1,10 @@
-//! Outputs as JSON for other programs. As in Terraform, these hold secrets in the clear.
+//! JSON for other programs. Only `output` gives secrets in the clear, as it does in Terraform.
+
+mod actions;
+mod plan;
+mod stream;
+mod tree;
+mod values;
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
@@ -8,6 +14,12 @@ use cofferdam_model::{Data, Inspection, Value};
 use serde_json::json;
 
 use crate::escape::replace_unsafe;
+
+pub use plan::plan_json;
+pub use stream::Stream;
+pub use tree::state_json;
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// The shape of Terraform's `output -json`, **secrets included**, with a final newline.
 pub fn outputs_json(outputs: &BTreeMap<Arc<str>, Value>) -> String {
@@ -24,6 +36,10 @@ pub fn value_json(value: &Value) -> String {
 /// The report of `provider inspect --json`, with a final newline.
 pub fn inspection_json(inspection: &Inspection) -> String {
     harmless(&format!("{:#}", json!(inspection)))
+}
+
+fn line(document: &impl serde::Serialize) -> String {
+    harmless(&serde_json::to_string(document).expect("keys are strings and numbers are finite"))
 }
 
 /// The same JSON: unsafe characters occur only in strings, where an escape means the same.
