@@ -2,6 +2,7 @@
 //!
 //! A server is installed from conda-forge on first use. One that cannot be installed fails its tests.
 
+mod conftest;
 #[allow(dead_code, reason = "the language's own tests use the rest")]
 #[path = "../../host/lang/tests/lang/driver.rs"]
 mod driver;

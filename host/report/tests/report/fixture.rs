@@ -67,3 +67,54 @@ pub fn record_of(address: InstanceAddr, inputs: Value, location: &str) -> Record
     };
     Record::new(header, Status::Complete, Contents { settings: Value::empty_map(), state: object(inputs) })
 }
+
+pub fn every_kind_of_change() -> Plan {
+    let (a, b) = (r#"{"name": "a"}"#, r#"{"name": "b"}"#);
+    let replace = |address, order| step(address, Action::Replace(order), a, b);
+    let created = r#"{"body": {"key": "!hunter2", "list": [1, "?", {"url": "?"}]}}"#;
+    let mut upload = step("t.upload", Action::Update, "{}", "{}");
+    let asset = |digit: &str| {
+        let asset = Asset { sha256: digit.repeat(64).into(), size: 3, content: None };
+        Value::map([("content", Value::from(Data::Asset(Arc::new(asset))))])
+    };
+    (upload.before.as_mut().unwrap().inputs, upload.after.as_mut().unwrap().inputs) =
+        (asset("1"), asset("2"));
+    let because = |reason, step| Step { reason: Some(reason), ..step };
+    let mut plan = plan_of(vec![
+        step(r#"module.m["k"].module.n.t.create[0]"#, Action::Create, "", created),
+        because(Reason::ArgumentsUnknown, step("data.t.later", Action::Read, "", r#"{"q": "?"}"#)),
+        step("data.t.now", Action::Same, "", a),
+        Step { drifted_from: Some(json(b)), ..step("t.edited", Action::Update, a, b) },
+        Step { drifted_from: Some(json(a)), ..step("t.gone", Action::Forget, "", "") },
+        upload,
+        Step { replace_paths: vec![Path::key("name")], ..replace("t.base", ReplaceOrder::DeleteFirst) },
+        Step {
+            condemned: true,
+            ..because(Reason::DependencyReplaced, replace("t.built_on", ReplaceOrder::DeleteFirst))
+        },
+        because(Reason::Requested, replace("t.asked", ReplaceOrder::CreateFirst)),
+        because(Reason::Retained, replace("t.retained", ReplaceOrder::CreateFirst)),
+        because(Reason::NotInStack, step("t.dropped", Action::Delete, a, "")),
+        Step { retired: true, id: Some(InstanceId(9)), ..step("t.old", Action::Delete, a, "") },
+        because(Reason::Removed, step("t.kept", Action::Forget, a, "")),
+        Step { previous_address: "t.from".parse().ok(), ..step("t.to", Action::Save, a, a) },
+        Step { takeover: Some(Takeover::Import("7".into())), ..step("t.found", Action::Save, a, a) },
+        Step { takeover: Some(Takeover::Adopt), ..step("t.adopted", Action::Save, a, a) },
+        step("t.sealed", Action::NotCompared, "", ""),
+        step("t.same", Action::Same, a, a),
+    ]);
+    plan.variables = json(r#"{"region": "north", "password": "!hunter2", "sizes": {"small": 1}}"#);
+    plan.recoveries =
+        vec![Recovery { address: "t.late".parse().unwrap(), id: InstanceId(1), finding: Finding::Awaited }];
+    plan.deferred =
+        [("t.many", DeferReason::InstanceCountUnknown), ("module.later", DeferReason::DeferredPrereq)]
+            .map(|(scope, reason)| Deferred { scope: scope.parse().unwrap(), reason })
+            .into();
+    plan.outputs = [("new", "", "\"?\""), ("old", "1", ""), ("same", "1", "1"), ("token", "\"x\"", "\"!x\"")]
+        .map(|(name, before, after)| {
+            let [before, after] = [before, after].map(|side| (!side.is_empty()).then(|| json(side)));
+            OutputChange { name: name.into(), before, after }
+        })
+        .into();
+    plan
+}

@@ -29,6 +29,12 @@ fn renderings(text: &str) -> Vec<String> {
         vec![Recovery { address: address.clone(), id: InstanceId(1), finding: Finding::Closed }];
     let mut all = vec![
         report::plan(&plan, &report::PlanView::default()),
+        report::wrapped(&report::plan(&plan, &report::PlanView::default()), 20),
+        report::plan_markdown(&plan, &report::PlanView::default(), 0),
+        report::plan_json(&plan),
+        report::Stream::now().plan(&plan),
+        report::Stream::now().diagnostic(&Diagnostic::error(text).with_help(text)),
+        report::diagnostics(&[Diagnostic::error(text).with_help(format!("{text}\n{text}"))], 80),
         report::value(&text.into(), true),
         report::outputs(&outputs),
         report::outputs_json(&outputs),

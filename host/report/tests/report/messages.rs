@@ -64,7 +64,8 @@ fn progress() {
         Event::Notice(Diagnostic::note("made a key").with_help("Back it up.")),
     ];
     let summary = Summary { add: 1, destroy: 2, ..Summary::default() };
-    let ends = [false, true].map(|destroy| report::applied(&summary, destroy));
+    let ends = [PlanMode::Normal, PlanMode::Destroy, PlanMode::Sweep, PlanMode::RefreshOnly]
+        .map(|mode| report::applied(&summary, mode));
     assert_snapshot!(plain(
         &events.iter().filter_map(report::event_line).chain(ends).collect::<Vec<_>>().join("\n")
     ));

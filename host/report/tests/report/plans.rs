@@ -74,6 +74,62 @@ fn views_and_the_empty_plan() {
 }
 
 #[test]
+fn everything_with_every_option() {
+    let view = PlanView { unchanged: true, replacement_steps: true, variables: true, summary_only: false };
+    assert_snapshot!(plain(&cofferdam_report::plan(&every_kind_of_change(), &view)));
+}
+
+#[test]
+fn refresh_and_sweep_plans() {
+    let found = r#"{"name": "a", "size": 2}"#;
+    let mut refresh = plan_of(vec![
+        Step { drifted_from: Some(json(NAMED)), ..step("t.edited", Action::Save, found, found) },
+        Step { drifted_from: Some(json(NAMED)), ..step("t.gone", Action::Forget, "", "") },
+    ]);
+    let stray = Step { reason: Some(Reason::Unrecorded), ..step("t.stray", Action::Delete, NAMED, "") };
+    let mut sweep = plan_of(vec![stray]);
+    (refresh.request.mode, sweep.request.mode) = (PlanMode::RefreshOnly, PlanMode::Sweep);
+    assert_snapshot!(shown(&refresh) + "\n" + &shown(&sweep));
+}
+
+#[test]
+fn a_narrow_terminal() {
+    let inputs =
+        format!(r#"{{"url": "https://example.com/{}", "wide": "{}"}}"#, "a".repeat(50), "漢".repeat(20));
+    let plan = plan_of(vec![step("module.network.t.a_long_name", Action::Create, "", &inputs)]);
+    let styled = cofferdam_report::plan(&plan, &PlanView::default());
+    assert_snapshot!(plain(&cofferdam_report::wrapped(&styled, 40)));
+    assert_eq!(cofferdam_report::wrapped(&styled, 200), styled);
+}
+
+fn in_every_format(plan: &Plan) -> String {
+    let markdown = cofferdam_report::plan_markdown(plan, &PlanView::default(), 0);
+    shown(plan) + &markdown + &cofferdam_report::plan_json(plan) + &cofferdam_report::Stream::now().plan(plan)
+}
+
+#[test]
+fn the_keys_and_lines_of_a_secret_are_hidden_in_every_format() {
+    let mut replace = step("t.a", Action::Replace(ReplaceOrder::CreateFirst), "{}", "{}");
+    let inputs = |value: &str| {
+        let texts = [format!("hunter2\n{value}\n"), format!(r#"{{"hunter2": {value}}}"#)];
+        let map = json(&format!(r#"{{"hunter2": {value}, "hunter2-later": "?"}}"#));
+        Value::map([
+            ("map", map.secret()),
+            ("texts", Value::list(texts.map(|text| Value::from(text).secret()))),
+        ])
+    };
+    replace.after.as_mut().unwrap().inputs = inputs("2");
+    replace.replace_paths = vec![Path::key("map").join(PathStep::Key("hunter2".into()))];
+    replace.takeover = Some(Takeover::Import(json(r#""!hunter2""#)));
+    let mut plan = plan_of(vec![replace]);
+    plan.variables = inputs("1");
+    plan.outputs = vec![OutputChange { name: "o".into(), before: None, after: Some(inputs("2")) }];
+    let view = PlanView { variables: true, ..PlanView::default() };
+    let text = in_every_format(&plan) + &cofferdam_report::plan(&plan, &view);
+    assert!(!text.contains("hunter2") && text.contains(r#""replace_paths":[["map"]]"#), "{text}");
+}
+
+#[test]
 fn what_is_secret_on_either_side_is_hidden_on_both() {
     for (one, other) in [
         (r#"{"a": "hunter2"}"#, r#"{"a": "!other"}"#),
@@ -88,13 +144,13 @@ fn what_is_secret_on_either_side_is_hidden_on_both() {
             let mut plan = plan_of(vec![update]);
             plan.outputs =
                 vec![OutputChange { name: "o".into(), before: Some(json(before)), after: Some(json(after)) }];
-            let text = shown(&plan);
+            let text = in_every_format(&plan);
             assert!(!text.contains("hunter2") && !text.contains("other") && text.contains(HIDDEN), "{text}");
         }
     }
     let mut whole = step("t.a", Action::Update, r#"{"a": "hunter2"}"#, r#"{"a": "other"}"#);
     whole.drifted_from = Some(json(r#"{"a": "older"}"#));
     whole.after.as_mut().unwrap().inputs = json(r#"{"a": "other"}"#).secret();
-    let text = shown(&plan_of(vec![whole]));
+    let text = in_every_format(&plan_of(vec![whole]));
     assert!(["hunter2", "other", "older"].iter().all(|secret| !text.contains(secret)), "{text}");
 }
