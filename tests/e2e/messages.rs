@@ -141,3 +141,17 @@ fn name_taken() {
     fs::remove_dir_all(project.folder().join(".cofferdam")).unwrap();
     assert_snapshot!(seen(&project, project.apply()));
 }
+
+#[test]
+fn validation() {
+    assert_snapshot!(planning(
+        r#"variable "seats" {
+  default = 0
+  validation {
+    condition     = var.seats > 0
+    error_message = "A team needs a seat."
+  }
+}
+"#
+    ));
+}
