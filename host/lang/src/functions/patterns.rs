@@ -11,6 +11,8 @@ const LARGEST_PATTERN: usize = 64 << 10;
 const STEPS_TO_COMPILE: usize = 10;
 /// A search costs a step for this many pairs of a byte of pattern and a byte of text.
 const PAIRS_PER_STEP: usize = 16;
+/// About what a byte of pattern compiles to.
+const STATE_BYTES: usize = 32;
 
 pub(super) const FUNCTIONS: &[Function] = &[
     function("regex", &[TEXT, TEXT], Kind::Any, regex),
@@ -26,6 +28,19 @@ fn compile(call: &mut Call, pattern: &str, position: usize) -> Returned<Regex> {
     built.map_err(|error| Stop::quoting(position, "the regular expression is not valid", error))
 }
 
+/// About a pattern's length with its counted repeats written out, which is what a search pays for.
+fn unrolled_length(call: &mut Call, pattern: &str) -> Returned<usize> {
+    let mut length = pattern.len() + 1;
+    while pattern.contains('{') && length * STATE_BYTES < LARGEST_PATTERN {
+        call.budget.spend(STEPS_TO_COMPILE * length)?;
+        if RegexBuilder::new(pattern).size_limit(length * STATE_BYTES).build().is_ok() {
+            break;
+        }
+        length *= 2;
+    }
+    Ok(length)
+}
+
 /// Visits up to `most` matches. Each search may read all the remaining text, and pays for that first.
 fn search(
     call: &mut Call,
@@ -33,8 +48,9 @@ fn search(
     mut visit: impl FnMut(&mut Call, &Captures) -> Returned<()>,
 ) -> Returned<()> {
     let (mut matches, mut left) = (regex.captures_iter(haystack), haystack.len());
+    let length = unrolled_length(call, regex.as_str())?;
     for _ in 0..most {
-        call.budget.spend(1 + left.saturating_mul(regex.as_str().len() + 1) / PAIRS_PER_STEP)?;
+        call.budget.spend(1 + left.saturating_mul(length) / PAIRS_PER_STEP)?;
         let Some(captures) = matches.next() else {
             break;
         };

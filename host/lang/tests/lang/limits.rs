@@ -88,6 +88,14 @@ fn steps_and_instances_are_limited() {
 }
 
 #[test]
+fn a_search_pays_for_the_repeats_in_its_pattern() {
+    let limits = Limits { steps: 100_000, ..Limits::default() };
+    let searching = |pattern| format!(r#"locals {{ a = regexall("{pattern}", format("%20000s", "")) }}"#);
+    assert!(run_within(limits, &searching("( {1,2})b")).errors.is_empty());
+    assert!(messages(&run_within(limits, &searching("( {1,400})b")).errors).contains("100000 steps"));
+}
+
+#[test]
 fn work_is_linear_where_large_blocks_meet() {
     const COUNT: usize = 1000;
     let text = format!(
