@@ -28,6 +28,7 @@ mod manual;
 mod messages;
 mod saved_plans;
 mod selection;
+mod state;
 mod tooling;
 mod trust;
 mod values;

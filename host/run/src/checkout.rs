@@ -47,17 +47,11 @@ impl Checkout {
     }
 
     pub fn read(&self, path: &Path, limit: u64) -> Result<Vec<u8>, Diagnostic> {
-        let read = || match self.inside(path) {
+        let read = match self.inside(path) {
             Some(inside) => self.files.read(&self.files.root().join(inside), limit),
-            None => {
-                let mut bytes = Vec::new();
-                File::open(path)?.take(limit + 1).read_to_end(&mut bytes)?;
-                let too_large =
-                    || io::Error::other(format!("it is larger than the limit of {} MiB", limit >> 20));
-                if bytes.len() as u64 > limit { Err(too_large()) } else { Ok(bytes) }
-            }
+            None => read_within(path, limit),
         };
-        read().map_err(|error| Diagnostic::error(format!("cannot read {}: {error}", path.display())))
+        read.map_err(|error| cannot_read(path, &error))
     }
 
     /// Opens a file for writing, through no link that the checkout holds.
@@ -145,4 +139,20 @@ fn is_plain_folder(from: &Path, rest: &Path) -> bool {
 fn cannot_ask(path: &Path, error: &io::Error) -> Diagnostic {
     Diagnostic::error(format!("cannot ask git whether it tracks {}: {error}", path.display()))
         .with_help("An untrusted plan needs git, to tell your files from the checkout's.")
+}
+
+/// Reads a file that is known to be the operator's own, wherever it is.
+pub(crate) fn read_own(path: &Path, limit: u64) -> Result<Vec<u8>, Diagnostic> {
+    read_within(path, limit).map_err(|error| cannot_read(path, &error))
+}
+
+fn read_within(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    File::open(path)?.take(limit + 1).read_to_end(&mut bytes)?;
+    let too_large = || io::Error::other(format!("it is larger than the limit of {} MiB", limit >> 20));
+    if bytes.len() as u64 > limit { Err(too_large()) } else { Ok(bytes) }
+}
+
+fn cannot_read(path: &Path, error: &io::Error) -> Diagnostic {
+    Diagnostic::error(format!("cannot read {}: {error}", path.display()))
 }

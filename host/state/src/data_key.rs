@@ -5,7 +5,8 @@ use chacha20poly1305::{Key, XChaCha20Poly1305, XNonce};
 use cofferdam_model::Diagnostic;
 use serde::{Deserialize, Serialize};
 
-use crate::Keyring;
+use crate::bytes::Bytes;
+use crate::{Keyring, PublicKey};
 
 const NONCE_BYTES: usize = 24;
 
@@ -17,19 +18,35 @@ pub(crate) struct DataKey {
 /// A data key as one age file for each recipient. Age refuses to put post-quantum and classic
 /// recipients in one file, and a team may have both.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct WrappedKey(pub Vec<Vec<u8>>);
+pub(crate) struct WrappedKey(Vec<Wrapping>);
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Wrapping {
+    recipient: String,
+    wrapped: Bytes,
+}
+
+impl WrappedKey {
+    pub fn recipients(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(|wrapping| wrapping.recipient.as_str())
+    }
+}
 
 impl DataKey {
-    pub fn generate(keyring: &Keyring) -> Result<Self, Diagnostic> {
+    pub fn generate(recipients: &[PublicKey]) -> Result<Self, Diagnostic> {
         let key = Key::generate();
+        let wrap = |recipient: &PublicKey| {
+            Ok(Wrapping { recipient: recipient.to_string(), wrapped: Bytes(recipient.encrypt(&key)?.into()) })
+        };
         Ok(DataKey {
             cipher: XChaCha20Poly1305::new(&key),
-            wrapped: WrappedKey(keyring.seal_for_each(&key)?),
+            wrapped: WrappedKey(recipients.iter().map(wrap).collect::<Result<_, Diagnostic>>()?),
         })
     }
 
     pub fn unwrap(wrapped: &WrappedKey, keyring: &Keyring) -> Result<Self, Diagnostic> {
-        let key = keyring.open_any(wrapped.0.iter().map(Vec::as_slice), "the state")?;
+        let key = keyring.open_any(wrapped.0.iter().map(|wrapping| &*wrapping.wrapped.0), "the state")?;
         let cipher = XChaCha20Poly1305::new_from_slice(&key)
             .map_err(|_| Diagnostic::error("the state's data key is damaged"))?;
         Ok(DataKey { cipher, wrapped: wrapped.clone() })

@@ -21,6 +21,14 @@ pub(crate) fn open_private(path: &Path) -> io::Result<File> {
     options.read(true).write(true).create(true).truncate(false).open(path)
 }
 
+/// Removes a file if it is there.
+pub(crate) fn remove(path: &Path) -> io::Result<()> {
+    match std::fs::remove_file(path) {
+        Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error),
+        _ => Ok(()),
+    }
+}
+
 /// Makes the name of a new file durable, and that of its folder, which may be new too.
 pub(crate) fn sync_name(file: &Path) -> io::Result<()> {
     if cfg!(unix) {

@@ -17,7 +17,8 @@ const LONGEST_LINGER: Duration = Duration::from_millis(5);
 /// Where frames are kept. Each write is atomic and durable on return, and is refused unless the stored
 /// checksum is `expected`, so that a writer that has lost its lock changes nothing.
 pub(crate) trait Backend: Send + 'static {
-    fn append(&mut self, expected: Checksum, frame: &[u8]) -> Result<(), Diagnostic>;
+    /// `serial` is the state's after this frame.
+    fn append(&mut self, expected: Checksum, frame: &[u8], serial: u64) -> Result<(), Diagnostic>;
 
     /// Replaces every frame with a snapshot.
     fn compact(&mut self, expected: Checksum, snapshot: &Log) -> Result<(), Diagnostic>;
@@ -152,8 +153,9 @@ impl<B: Backend> Writer<B> {
     fn commit(&mut self, waiting: &mut Vec<Reply>) {
         let started = Instant::now();
         if let Some(frame) = self.encoder.take_frame() {
+            let serial = self.encoder.serial();
             let checksum = &mut self.encoder.ledger.checksum;
-            self.failure = self.backend.append(*checksum, &frame).err();
+            self.failure = self.backend.append(*checksum, &frame, serial).err();
             *checksum = checksum.then(&frame);
             self.has_written = true;
         }

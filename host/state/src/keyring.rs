@@ -5,9 +5,10 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use age::secrecy::ExposeSecret;
-use age::{DecryptError, Decryptor, Encryptor, Identity, IdentityFile, Recipient};
+use age::{DecryptError, Decryptor, Identity, IdentityFile};
 use cofferdam_model::{Diagnostic, Event, Events, SourceFile};
 
+use crate::PublicKey;
 use crate::disk::{self, cannot};
 
 const VARIABLE: &str = "COFFERDAM_KEY";
@@ -59,16 +60,12 @@ impl Keyring {
 
     /// Encrypts to the first key, as a plain age file.
     pub fn seal_file(&self, plain: &[u8]) -> Result<Vec<u8>, Diagnostic> {
-        encrypt(&*self.recipients()?[0], plain)
+        self.public_keys()?[0].encrypt(plain)
     }
 
     /// Decrypts an age file with any of the keys.
     pub fn open_file(&self, sealed: &[u8]) -> Result<Vec<u8>, Diagnostic> {
         self.open_any([sealed], "the file")
-    }
-
-    pub(crate) fn seal_for_each(&self, plain: &[u8]) -> Result<Vec<Vec<u8>>, Diagnostic> {
-        self.recipients()?.iter().map(|recipient| encrypt(&**recipient, plain)).collect()
     }
 
     /// Decrypts the first of `files` that a key fits. Never makes a key: a new one would fit nothing.
@@ -100,14 +97,20 @@ impl Keyring {
         .with_help(restore))
     }
 
-    fn recipients(&self) -> Result<Vec<Box<dyn Recipient + Send>>, Diagnostic> {
+    /// The public halves of the keys, of which there is at least one. Makes a key if there is none.
+    pub fn public_keys(&self) -> Result<Vec<PublicKey>, Diagnostic> {
         let keys = self.keys(self.source.may_create)?.ok_or_else(|| {
             Diagnostic::error("a secret has to be sealed, and there is no key").with_help(format!(
                 "Set {VARIABLE} to an age key, such as one from `age-keygen`, and keep it for later runs."
             ))
         })?;
-        let file = IdentityFile::from_buffer(keys.file.as_bytes()).ok();
-        file.and_then(|file| file.to_recipients().ok()).ok_or_else(|| not_a_key(&keys.origin))
+        keys.public()
+    }
+
+    /// Whether any of the keys is among `recipients`. Never makes a key.
+    pub fn is_among(&self, recipients: &[PublicKey]) -> Result<bool, Diagnostic> {
+        let own = self.keys(false)?.map(|keys| keys.public()).transpose()?;
+        Ok(own.iter().flatten().any(|key| recipients.contains(key)))
     }
 
     fn keys(&self, create: bool) -> Result<Option<Arc<Keys>>, Diagnostic> {
@@ -172,6 +175,14 @@ impl Keys {
         Ok(Keys { file, origin: origin.into(), identities })
     }
 
+    fn public(&self) -> Result<Vec<PublicKey>, Diagnostic> {
+        let mut lines = Vec::new();
+        (IdentityFile::from_buffer(self.file.as_bytes()).ok())
+            .and_then(|file| file.write_recipients_file(&mut lines).ok())
+            .ok_or_else(|| not_a_key(&self.origin))?;
+        PublicKey::parse_lines(&String::from_utf8_lossy(&lines), &self.origin)
+    }
+
     fn decrypt(&self, file: &[u8]) -> Result<Vec<u8>, DecryptError> {
         let identities = self.identities.iter().map(|identity| &**identity as &dyn Identity);
         let mut plain = Vec::new();
@@ -183,13 +194,4 @@ impl Keys {
 fn not_a_key(origin: &str) -> Diagnostic {
     Diagnostic::error(format!("{origin} does not hold an age key"))
         .with_help("It needs one or more lines that start with AGE-SECRET-KEY-, and otherwise only comments.")
-}
-
-fn encrypt(recipient: &dyn Recipient, plain: &[u8]) -> Result<Vec<u8>, Diagnostic> {
-    let attempt = || -> Result<_, Box<dyn std::error::Error>> {
-        let mut writer = Encryptor::with_recipients([recipient].into_iter())?.wrap_output(Vec::new())?;
-        writer.write_all(plain)?;
-        Ok(writer.finish()?)
-    };
-    attempt().map_err(|error| Diagnostic::error(format!("cannot seal a secret: {error}")))
 }

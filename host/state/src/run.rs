@@ -49,6 +49,11 @@ impl Run {
 }
 
 impl Actor {
+    /// When it took the lock, in RFC 3339.
+    pub fn time(&self) -> String {
+        Timestamp::from_second(self.since).unwrap_or_default().to_string()
+    }
+
     pub(crate) fn current(command: &str) -> Self {
         let user = ["USER", "USERNAME", "LOGNAME"].into_iter().find_map(|name| std::env::var(name).ok());
         Actor {
@@ -62,7 +67,7 @@ impl Actor {
 
 impl fmt::Display for Actor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let since = Timestamp::from_second(self.since).unwrap_or_default();
+        let since = self.time();
         write!(f, "`{}` (process {}, run by {}) since {since}", self.command, self.process, self.user)
     }
 }

@@ -60,7 +60,7 @@ impl Command {
             Command::Sweep(arguments) => sweep::run(arguments, context).await,
             Command::Show(arguments) => show::run(arguments, context),
             Command::Output(arguments) => output::run(arguments, context),
-            Command::State(command) => command.run(context),
+            Command::State(command) => command.run(context).await,
             Command::Provider(command) => command.run(context).await,
             Command::Init(arguments) => init::run(arguments, context).await,
             Command::Validate(_) => validate::run(context).await,

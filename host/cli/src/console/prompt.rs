@@ -57,7 +57,7 @@ impl Operator for Prompter {
 
 impl Prompter {
     /// `None` if nobody is there.
-    fn ask(&self, question: &str) -> Option<bool> {
+    pub fn ask(&self, question: &str) -> Option<bool> {
         if !io::stdin().is_terminal() {
             return None;
         }

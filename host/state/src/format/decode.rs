@@ -85,7 +85,8 @@ impl Replay<'_> {
     }
 }
 
-fn scope(text: &str) -> Result<Scope, Unreadable> {
+/// The root module is written as no text at all.
+pub(crate) fn scope(text: &str) -> Result<Scope, Unreadable> {
     if text.is_empty() {
         Ok(Scope::Module(ModulePath::root()))
     } else {

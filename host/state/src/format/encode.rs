@@ -2,14 +2,14 @@
 
 use std::sync::{Arc, Mutex};
 
-use cofferdam_model::{Diagnostic, Entry, Guarded, Header, MAX_DEPTH, OriginKind, Origins, StateId};
+use cofferdam_model::{Diagnostic, Entry, Guarded, Header, MAX_DEPTH, OriginKind, Origins, State, StateId};
 use foldhash::HashSet;
 use serde::Serialize;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::contents::Values;
 use super::row::{Form, Key, Kind, Row, write_json};
-use super::{Details, Ledger};
+use super::{Checksum, Details, Ledger, Log};
 use crate::data_key::{DataKey, WrappedKey};
 use crate::{Actor, Counts, Keyring, Run};
 
@@ -22,6 +22,16 @@ pub(crate) struct Sealer {
 }
 
 impl Sealer {
+    pub fn new(keyring: Arc<Keyring>, stored: Option<WrappedKey>, stored_is_in_use: bool) -> Self {
+        Sealer { keyring, stored, stored_is_in_use, key: Mutex::default() }
+    }
+
+    /// Seals with `key`, whether or not the keyring could unwrap it.
+    pub fn with_key(keyring: Arc<Keyring>, key: DataKey) -> Self {
+        let stored = Some(key.wrapped.clone());
+        Sealer { keyring, stored, stored_is_in_use: true, key: Mutex::new(Some(Arc::new(key))) }
+    }
+
     pub fn key(&self) -> Result<Arc<DataKey>, Diagnostic> {
         let mut slot = self.key.lock().expect("no holder panics");
         if let Some(key) = &*slot {
@@ -31,7 +41,7 @@ impl Sealer {
             Some(Ok(key)) => key,
             Some(Err(error)) if self.stored_is_in_use => return Err(error),
             // A lost key that seals nothing any more must not bar new secrets.
-            _ => DataKey::generate(&self.keyring)?,
+            _ => DataKey::generate(&self.keyring.public_keys()?)?,
         };
         Ok(slot.insert(Arc::new(key)).clone())
     }
@@ -58,10 +68,39 @@ impl Encoder {
                     .with_help("Plan again."));
             }
         };
-        let (stored, stored_is_in_use) = (ledger.wrapped_key.clone(), ledger.holds_sealed());
-        let sealer = Arc::new(Sealer { keyring, stored, stored_is_in_use, key: Mutex::default() });
+        let sealer = Arc::new(Sealer::new(keyring, ledger.wrapped_key.clone(), ledger.holds_sealed()));
         let run = Run { number, state: id, serial, actor, counts: Counts::default() };
         Ok(Encoder { ledger, sealer, run, key: None, frame: Vec::new(), body: Vec::new() })
+    }
+
+    /// A log that holds `state` and nothing else, as written by `actor` after the runs in `history`.
+    pub fn whole(state: &State, history: Vec<Run>, actor: Actor, sealer: Sealer) -> Result<Log, Diagnostic> {
+        let counts = Counts { put: state.records.len() as u64, ..Counts::default() };
+        let number = history.len() as u64 + 1;
+        let run = Run { number, state: state.id, serial: state.serial, actor, counts };
+        let (mut ledger, sealer) = (Ledger::default(), Arc::new(sealer));
+        ledger.wrapped_key = sealer.stored.clone();
+        let mut encoder = Encoder { ledger, sealer, run, key: None, frame: Vec::new(), body: Vec::new() };
+        if let Some(wrapped) = encoder.sealer.stored.clone() {
+            encoder.bare_row(Key::DATA_KEY, &wrapped);
+        }
+        let outputs =
+            state.outputs.iter().map(|(name, value)| Entry::Output(name.clone(), Some(value.clone())));
+        (state.released.iter().copied().map(Entry::Release))
+            .chain(state.records.values().cloned().map(Entry::Put))
+            .chain(state.intents.values().cloned().map(Entry::Intend))
+            .chain(outputs)
+            .try_for_each(|entry| encoder.entry(&entry))?;
+        for (number, run) in (1..).zip(history.into_iter().chain([encoder.run.clone()])) {
+            encoder.bare_row(Key(Kind::Run, number.into()), &Run { number, ..run });
+        }
+        let log = Log { checksum: Checksum::default().then(&encoder.frame), frames: vec![encoder.frame] };
+        Ok(log.replay().map_err(|unreadable| unreadable.explain("memory"))?.snapshot())
+    }
+
+    /// The state's serial after the entries so far.
+    pub fn serial(&self) -> u64 {
+        self.run.serial
     }
 
     /// Adds all of the entries or none. After an error the frame so far can be taken, but the ledger is
@@ -171,9 +210,7 @@ impl Encoder {
         if self.key.is_none() {
             let key = self.sealer.key()?;
             if self.ledger.wrapped_key.as_ref() != Some(&key.wrapped) {
-                self.body.clear();
-                write_json(&mut self.body, &key.wrapped);
-                self.row(Key::DATA_KEY, Form::Bare, []);
+                self.bare_row(Key::DATA_KEY, &key.wrapped);
             }
             self.key = Some(key);
         }
@@ -191,6 +228,12 @@ impl Encoder {
                 data_key.seal(&plain, &key.binding(self.run.state), &mut self.body);
             }
         }
+    }
+
+    fn bare_row(&mut self, key: Key, body: &impl Serialize) {
+        self.body.clear();
+        write_json(&mut self.body, body);
+        self.row(key, Form::Bare, []);
     }
 
     fn drop_row(&mut self, key: Key) {

@@ -15,7 +15,7 @@ pub(crate) struct Ledger {
     /// Of all frames so far.
     pub checksum: Checksum,
     pub last_run: Option<Run>,
-    pub(super) wrapped_key: Option<WrappedKey>,
+    pub wrapped_key: Option<WrappedKey>,
     live: HashMap<Key, Slot>,
     rows: usize,
     live_bytes: usize,

@@ -14,9 +14,10 @@ mod row;
 use cofferdam_model::{Diagnostic, Path, Status, StoredOptions};
 use serde::{Deserialize, Serialize};
 
+pub(crate) use decode::scope;
 pub(crate) use encode::{Encoder, Sealer};
 pub(crate) use ledger::Ledger;
-pub(crate) use log::{Checksum, Log};
+pub(crate) use log::{Checksum, Log, Replay};
 
 /// Raised whenever an older program could misread what this one writes.
 pub(crate) const VERSION: u32 = 1;
@@ -39,7 +40,8 @@ impl Unreadable {
     pub fn explain(self, place: impl std::fmt::Display) -> Diagnostic {
         match self {
             Self::Damaged(why) => Diagnostic::error(format!("the state in {place} is damaged: {why}")).with_help(
-                "It was left as it is. Restore it from a backup; starting afresh would forget every object in it.",
+                "It was left as it is. Restore a backup, or an export with `cofferdam state import --force FILE`. \
+                 Starting afresh would forget every object in it.",
             ),
             Self::Newer(version) => Diagnostic::error(format!(
                 "the state in {place} was written by a newer Cofferdam (format {version}; this one reads {VERSION})"

@@ -1,7 +1,7 @@
 //! The right to write a local state. The operating system holds it, so it dies with its holder.
 
 use std::fs::{File, TryLockError};
-use std::io::{Read, Write};
+use std::io::{ErrorKind, Read, Write};
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -22,8 +22,8 @@ const MOST_HOLDER_BYTES: u64 = 16 * 1024;
 
 /// Held until it is dropped and its journal is closed.
 pub struct Lock {
-    local: LocalState,
-    actor: Actor,
+    pub(super) local: LocalState,
+    pub(super) actor: Actor,
     /// Shared only with an open journal.
     file: Arc<LockFile>,
     /// From the last load, so that the journal need not read everything again.
@@ -58,6 +58,23 @@ impl LocalState {
         Ok(Lock { local: self.clone(), actor, file: Arc::new(LockFile(file)), ledger: Mutex::default() })
     }
 
+    /// Fails, naming the holder, unless the lock is free. Creates and changes nothing.
+    pub fn check_unlocked(&self) -> Result<(), Diagnostic> {
+        self.refuse_links()?;
+        let path = self.file("lock");
+        let file = match File::open(&path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
+            opened => opened.map_err(|error| cannot("open", &path, error))?,
+        };
+        match file.try_lock_shared() {
+            Ok(()) => Ok(()),
+            Err(TryLockError::Error(error)) => Err(cannot("lock", &path, error)),
+            Err(TryLockError::WouldBlock) => Err(self.refusal(&path).with_help(
+                "That process is still running, so its lock is left alone. Stop it, and the lock frees itself.",
+            )),
+        }
+    }
+
     fn refusal(&self, path: &Path) -> Diagnostic {
         let holder = (File::open(path).ok())
             .and_then(|file| serde_json::from_reader::<_, Actor>(file.take(MOST_HOLDER_BYTES)).ok())
@@ -85,10 +102,19 @@ impl Lock {
         }
         let ledger = match loaded.take() {
             Some(ledger) => Some(ledger),
-            None => self.local.with_log(|log| Ok(log.replay()?.ledger))?,
+            None => self.local.with_replay(|replay| Ok(replay.ledger))?,
         };
         let database = Database::new(self.local.clone(), ledger.is_some(), self.file.clone());
         Journal::start(Encoder::new(ledger.unwrap_or_default(), id, self.actor.clone(), keyring)?, database)
+    }
+
+    /// For a write of the whole state, after which what was loaded is out of date.
+    pub(super) fn database(&self) -> Result<Database, Diagnostic> {
+        if self.has_journal() {
+            return Err(Diagnostic::error("the state's journal is already open"));
+        }
+        self.ledger.lock().expect("no holder panics").take();
+        Ok(Database::new(self.local.clone(), true, self.file.clone()))
     }
 
     fn has_journal(&self) -> bool {

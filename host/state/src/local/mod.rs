@@ -2,6 +2,8 @@
 
 mod lock;
 mod reader;
+mod rewrite;
+mod witness;
 mod writer;
 
 use std::path::{Path, PathBuf};
@@ -10,9 +12,11 @@ use std::{fs, io};
 use cofferdam_model::{Diagnostic, State};
 
 use crate::disk::{self, cannot};
-use crate::format::{Ledger, Log, Unreadable};
-use crate::{Run, Unseal};
+use crate::format::{Ledger, Replay, Unreadable};
+use crate::{Export, Run, Unseal};
 pub use lock::Lock;
+pub use rewrite::Imported;
+use witness::Witness;
 
 const FOLDER: &str = ".cofferdam";
 
@@ -55,21 +59,55 @@ impl LocalState {
 
     /// Every run that changed the state, oldest first.
     pub fn history(&self) -> Result<Vec<Run>, Diagnostic> {
-        Ok(self.with_log(|log| log.replay()?.history())?.unwrap_or_default())
+        Ok(self.with_replay(|replay| replay.history())?.unwrap_or_default())
+    }
+
+    /// The public keys for which the data key is wrapped. Needs no key.
+    pub fn recipients(&self) -> Result<Vec<String>, Diagnostic> {
+        let wrapped = self.with_replay(|replay| Ok(replay.ledger.wrapped_key))?.flatten();
+        Ok(wrapped.iter().flat_map(|wrapped| wrapped.recipients()).map(String::from).collect())
+    }
+
+    /// All of the state with its secrets still sealed, or `None` if there has been no commit.
+    pub fn export(&self) -> Result<Option<Export>, Diagnostic> {
+        self.with_replay(|replay| Export::of(&replay, &self.stage))
+    }
+
+    /// Whether `path` is in the folder that holds state, or would be once it was made.
+    pub fn owns(&self, path: &Path) -> bool {
+        let parent = || std::path::absolute(path).ok()?.parent()?.canonicalize().ok();
+        let real = path.canonicalize().ok().or_else(parent).zip(self.folder.canonicalize().ok());
+        real.is_some_and(|(path, folder)| path.starts_with(folder))
     }
 
     fn load(&self, unseal: &Unseal) -> Result<Option<(State, Ledger)>, Diagnostic> {
-        self.with_log(|log| {
-            let replay = log.replay()?;
-            Ok((replay.state(unseal)?, replay.ledger))
-        })
+        self.with_replay(|replay| Ok((replay.state(unseal)?, replay.ledger)))
     }
 
-    fn with_log<T>(&self, work: impl FnOnce(&Log) -> Result<T, Unreadable>) -> Result<Option<T>, Diagnostic> {
+    fn with_replay<T>(
+        &self,
+        work: impl FnOnce(Replay) -> Result<T, Unreadable>,
+    ) -> Result<Option<T>, Diagnostic> {
         self.refuse_links()?;
-        reader::read(self)
-            .and_then(|log| log.as_ref().map(work).transpose())
-            .map_err(|unreadable| unreadable.explain(self.database().display()))
+        self.try_replay(work).map_err(|unreadable| unreadable.explain(self.database().display()))
+    }
+
+    fn try_replay<T>(
+        &self,
+        work: impl FnOnce(Replay) -> Result<T, Unreadable>,
+    ) -> Result<Option<T>, Unreadable> {
+        // Asked first, since a running apply moves both on.
+        let witnessed = Witness::serial(self);
+        let log = reader::read(self)?;
+        let replay = log.as_ref().map(|log| log.replay()).transpose()?;
+        let serial = replay.as_ref().and_then(|replay| replay.ledger.last_run.as_ref()).map(|run| run.serial);
+        if witnessed > serial {
+            return Err(Unreadable::damaged(format!(
+                "its latest commits are missing, which an interrupted run left in {}",
+                self.file("db-wal").display()
+            )));
+        }
+        replay.map(work).transpose()
     }
 
     fn database(&self) -> PathBuf {

@@ -1,13 +1,15 @@
 //! Keeps frames in SQLite. A commit is one append to its write-ahead log, and one sync.
 
+use std::fs;
+use std::path::PathBuf;
 use std::sync::Arc;
-use std::{fs, io};
 
 use cofferdam_model::Diagnostic;
 use rusqlite::{Connection, OpenFlags, TransactionBehavior};
 
 use super::lock::LockFile;
 use super::reader::{BUSY_TIMEOUT, WAL_INDEX, read_log};
+use super::witness::Witness;
 use super::{APPLICATION_ID, LocalState};
 use crate::disk::{self, cannot};
 use crate::format::{Checksum, Log, VERSION};
@@ -25,22 +27,41 @@ pub(super) struct Database {
     local: LocalState,
     exists: bool,
     connection: Option<Connection>,
+    /// After the connection, so that it is dropped once the log has been folded into the database.
+    witness: Witness,
     /// Last, so that it is released after the connection has closed.
     _lock: Arc<LockFile>,
 }
 
 impl Database {
     pub fn new(local: LocalState, exists: bool, lock: Arc<LockFile>) -> Self {
-        Database { local, exists, connection: None, _lock: lock }
+        Database { witness: Witness::new(&local), local, exists, connection: None, _lock: lock }
+    }
+
+    /// Puts a new database in place of whatever is there, readable or not.
+    pub fn overwrite(&mut self, log: &Log) -> Result<(), Diagnostic> {
+        let outcome = self.draft(&log.frames, log.checksum).and_then(|draft| {
+            // SQLite would replay the old file's log into the new one.
+            ["db-wal", "db-shm"].into_iter().try_for_each(|name| disk::remove(&self.local.file(name)))?;
+            let path = self.local.database();
+            fs::rename(draft, &path)?;
+            Witness::dismiss(&self.local)?;
+            Ok(disk::sync_name(&path)?)
+        });
+        self.explain(outcome)
+    }
+
+    fn create(&mut self, frame: &[u8]) -> Outcome<()> {
+        let (draft, path) = (self.draft(&[frame], Checksum::default().then(frame))?, self.local.database());
+        tempfile::TempPath::try_from_path(draft)?.persist_noclobber(&path).map_err(|failed| failed.error)?;
+        self.exists = true;
+        Ok(disk::sync_name(&path)?)
     }
 
     /// Builds the file under another name, so that an empty or partial state is always damage.
-    fn create(&mut self, frame: &[u8]) -> Outcome<()> {
-        let (draft, path) = (self.local.file("db-new"), self.local.database());
-        match fs::remove_file(&draft) {
-            Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error.into()),
-            _ => {}
-        }
+    fn draft(&self, frames: &[impl AsRef<[u8]>], checksum: Checksum) -> Outcome<PathBuf> {
+        let draft = self.local.file("db-new");
+        disk::remove(&draft)?;
         let file = disk::open_private(&draft)?;
         let connection = Connection::open_with_flags(&draft, FLAGS)?;
         connection.execute_batch(&format!(
@@ -51,16 +72,13 @@ impl Database {
              CREATE TABLE head (checksum INTEGER NOT NULL);
              CREATE TABLE frames (position INTEGER PRIMARY KEY, rows BLOB NOT NULL);
              INSERT INTO head VALUES ({});",
-            Checksum::default().then(frame).0.cast_signed()
+            checksum.0.cast_signed()
         ))?;
-        connection.execute(INSERT, [frame])?;
+        frames.iter().try_for_each(|frame| connection.execute(INSERT, [frame.as_ref()]).map(drop))?;
         connection.execute_batch("COMMIT; PRAGMA journal_mode = WAL;")?;
         connection.close().map_err(|(_, error)| error)?;
         file.sync_all()?;
-        drop(file);
-        tempfile::TempPath::try_from_path(draft)?.persist_noclobber(&path).map_err(|failed| failed.error)?;
-        self.exists = true;
-        Ok(disk::sync_name(&path)?)
+        Ok(draft)
     }
 
     fn connection(&mut self) -> Outcome<&mut Connection> {
@@ -106,10 +124,10 @@ impl Database {
 }
 
 impl Backend for Database {
-    fn append(&mut self, expected: Checksum, frame: &[u8]) -> Result<(), Diagnostic> {
+    fn append(&mut self, expected: Checksum, frame: &[u8], serial: u64) -> Result<(), Diagnostic> {
         let insert = |connection: &Connection| connection.prepare_cached(INSERT)?.execute([frame]).map(drop);
         let outcome = if self.exists {
-            self.commit(expected, expected.then(frame), insert)
+            self.commit(expected, expected.then(frame), insert).map(|()| self.witness.saw(serial))
         } else {
             self.create(frame)
         };

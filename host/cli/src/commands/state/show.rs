@@ -8,6 +8,7 @@ use crate::commands::{Context, Status};
 /// Print what is recorded about one resource, with secrets hidden
 #[derive(Args)]
 pub struct Arguments {
+    /// The instance to show
     address: InstanceAddr,
 }
 
@@ -15,7 +16,8 @@ pub fn run(Arguments { address }: Arguments, context: &Context) -> Status {
     let state = context.project()?.state(false)?;
     let mut generations: Vec<_> =
         state.records.values().filter(|record| record.header.address == address).collect();
-    if generations.is_empty() {
+    let mut intents = state.intents.values().filter(|intent| intent.header.address == address).peekable();
+    if generations.is_empty() && intents.peek().is_none() {
         let known: Vec<String> =
             state.records.values().map(|record| record.header.address.to_string()).collect();
         return Err(Diagnostic::error(format!("state has no record of {address}"))
@@ -24,7 +26,8 @@ pub fn run(Arguments { address }: Arguments, context: &Context) -> Status {
             .into());
     }
     generations.sort_by_key(|record| record.is_retired());
-    let blocks: Vec<_> = generations.iter().map(|record| cofferdam_report::record(record)).collect();
+    let records = generations.iter().map(|record| cofferdam_report::record(record));
+    let blocks: Vec<_> = records.chain(intents.map(|intent| cofferdam_report::intent(intent))).collect();
     context.console.print(&blocks.join("\n"));
     Ok(ExitCode::SUCCESS)
 }
