@@ -100,7 +100,8 @@ async fn a_crash_at_any_point_of_the_first_append_leaves_the_commit_before() {
     for length in [0, 1, 31, 32, 33, 56, 57, 4_151, 4_152, 4_153] {
         let crashed = Stack::new();
         drop(crashed.lock().await);
-        for (name, bytes) in &stack.files() {
+        // The serial file appears only once that append is durable.
+        for (name, bytes) in stack.files().iter().filter(|(name, _)| !name.ends_with("serial")) {
             let written = if name.ends_with("wal") { &bytes[..length] } else { bytes };
             std::fs::write(crashed.path(name), written).unwrap();
         }
