@@ -100,3 +100,11 @@ fn a_plan_that_cannot_be_applied_cannot_be_saved() {
         project.run(&format!("plan {flag} --out plan.bin")).failed_with(&["cannot be used with"]);
     }
 }
+
+#[test]
+fn a_secret_that_only_a_file_of_the_plan_holds_seals_it_too() {
+    let project = Project::new(&(team("core", "") + &team("later", "key = sensitive(file(\"key.txt\"))")));
+    project.write("key.txt", "correct-horse");
+    project.run("plan --out plan.bin --exclude rest_object.later").succeeded();
+    assert!(fs::read(project.folder().join("plan.bin")).unwrap().starts_with(b"age-encryption.org/"));
+}

@@ -62,10 +62,11 @@ pub(crate) struct Comparison {
 
 impl Comparison {
     /// An import cannot read write-only inputs; they are taken to be as wanted. Ignored inputs are
-    /// taken to be wanted as they are.
-    pub fn new(before: &ObjectState, wanted: Value, options: &Options) -> Self {
-        let known = copy_parts(before.inputs.clone(), &wanted, &before.inputs.unknown_paths());
-        let inputs = copy_parts(wanted, &known, &options.ignore_changes);
+    /// taken to be wanted as they are. What a secret input replaces is secret too.
+    pub fn new(before: &ObjectState, wanted: Value, ignored: &[Path]) -> Self {
+        let known =
+            copy_parts(before.inputs.clone(), &wanted, &before.inputs.unknown_paths()).secret_like(&wanted);
+        let inputs = copy_parts(wanted, &known, ignored);
         Comparison { before: ObjectState { inputs: known, ..before.clone() }, inputs }
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use cofferdam_model::{
     Answer, Declaration, Diagnostic, Diagnostics, Evaluation, Failure, Fate, InstanceAddr, NodeId, Origins,
-    ProviderAddr, ProviderSpec, Request, Results, Role, Scope, Value,
+    ProviderAddr, ProviderSpec, Request, Results, Role, Scope, Secrets, Value,
 };
 use foldhash::{HashMap, HashSet};
 use tokio::task::{JoinError, JoinSet};
@@ -74,6 +74,7 @@ struct Node {
 struct Walk<'a, V: Visitor> {
     evaluation: Box<dyn Evaluation + 'a>,
     visitor: Arc<V>,
+    secrets: Arc<Secrets>,
     selection: Selection<'a>,
     results: Results,
     nodes: Vec<Node>,
@@ -98,6 +99,7 @@ impl Engine {
         let mut walk = Walk {
             evaluation,
             visitor,
+            secrets: self.context.secrets.clone(),
             selection,
             results: Results::default(),
             nodes: Vec::new(),
@@ -195,11 +197,14 @@ impl<V: Visitor> Walk<'_, V> {
                 self.settle(node, value);
             }
             Answer::Declares(declaration) => self.declare(node, declaration),
-            Answer::Configures(spec) => match spec.settings.fate() {
-                _ if self.past_targets => self.settle(node, Value::fated(Fate::EXCLUDED)),
-                fate if fate.has(Fate::FAILED | Fate::EXCLUDED) => self.settle(node, Value::fated(fate)),
-                _ => self.jobs.push_back((node, Job::Configure(spec))),
-            },
+            Answer::Configures(spec) => {
+                self.secrets.notice(&spec.settings);
+                match spec.settings.fate() {
+                    _ if self.past_targets => self.settle(node, Value::fated(Fate::EXCLUDED)),
+                    fate if fate.has(Fate::FAILED | Fate::EXCLUDED) => self.settle(node, Value::fated(fate)),
+                    _ => self.jobs.push_back((node, Job::Configure(spec))),
+                }
+            }
             Answer::Is(value) => self.settle(node, value),
             Answer::Exports { name, value } => {
                 self.walked.outputs.insert(name, value.clone());
@@ -232,6 +237,7 @@ impl<V: Visitor> Walk<'_, V> {
     }
 
     fn declare(&mut self, node: NodeId, declaration: Box<Declaration>) {
+        self.secrets.notice(&declaration.inputs);
         let excluded =
             if self.is_excluded(&Scope::of(&declaration.address)) { Fate::EXCLUDED } else { Fate::SETTLED };
         let fate = crate::instance::fate(&declaration) | excluded;
@@ -287,6 +293,7 @@ impl<V: Visitor> Walk<'_, V> {
     }
 
     fn settle(&mut self, node: NodeId, value: Value) {
+        self.secrets.notice(&value);
         self.results.settle(node, value);
         for waiter in std::mem::take(&mut self.node(node).waiters) {
             self.node(waiter).missing -= 1;

@@ -22,6 +22,9 @@ impl Fate {
     /// Failed, and the error has been reported. Dependents are skipped without another.
     pub const FAILED: Fate = Fate(8);
 
+    /// Its record is sealed and the key was not loaded, so its outputs are unknown without changing.
+    pub const SEALED: Fate = Fate(16);
+
     /// Whether any of `other`'s fates is among these.
     pub fn has(self, other: Fate) -> bool {
         self.0 & other.0 != 0

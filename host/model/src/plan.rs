@@ -37,6 +37,17 @@ pub struct Request {
     pub offline: bool,
     /// The plan will never be applied, so a missing write grant is only a warning.
     pub speculative: bool,
+    /// Set from the second round of an apply on.
+    #[serde(skip)]
+    pub earlier: Option<Arc<EarlierRounds>>,
+}
+
+/// What a later round needs in order to replace deferred instances, and no others a second time.
+#[derive(Debug)]
+pub struct EarlierRounds {
+    pub deferred: Vec<Scope>,
+    /// The steps that may trigger a replacement.
+    pub changes: Vec<Step>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -99,6 +110,12 @@ impl Step {
             replace_paths: Vec::new(),
             condemned: false,
         }
+    }
+
+    /// Whether it sets off a `replace_triggered_by` that names its instance.
+    pub fn is_trigger(&self) -> bool {
+        matches!(self.action, Action::Update | Action::Replace(_))
+            || self.action == Action::Create && self.id.is_some()
     }
 
     pub fn deletes_first(&self) -> bool {
@@ -298,6 +315,14 @@ impl Plan {
         let outputs =
             self.outputs.iter_mut().flat_map(|output| output.before.iter_mut().chain(&mut output.after));
         steps.chain(landed.flatten()).chain(outputs).chain([&mut self.variables])
+    }
+
+    /// The request for the round after this one.
+    pub fn next_request(&self) -> Request {
+        let before = self.request.earlier.iter().flat_map(|earlier| &earlier.changes);
+        let changes = before.chain(self.steps.iter().filter(|step| step.is_trigger())).cloned().collect();
+        let deferred = self.deferred.iter().map(|deferred| deferred.scope.clone()).collect();
+        Request { earlier: Some(Arc::new(EarlierRounds { deferred, changes })), ..self.request.clone() }
     }
 
     /// Whether nothing is left for a later round.

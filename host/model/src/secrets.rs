@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{RwLock, RwLockReadGuard};
 
 use foldhash::{HashMap, HashSet};
@@ -20,7 +21,10 @@ const EFFORT: usize = 32;
 
 /// The secrets that one run has seen so far.
 #[derive(Default)]
-pub struct Secrets(RwLock<Index>);
+pub struct Secrets {
+    index: RwLock<Index>,
+    met: AtomicBool,
+}
 
 /// Secrets arrive one by one throughout a run, which rules out an automaton that is built once.
 #[derive(Default)]
@@ -34,9 +38,21 @@ struct Index {
 impl Secrets {
     /// Remembers the text of every secret part of `value`.
     pub fn learn(&self, value: &Value) {
+        self.notice(value);
         if value.contains_secret() {
-            self.0.write().expect("no holder panics").learn(value, false);
+            self.index.write().expect("no holder panics").learn(value, false);
         }
+    }
+
+    /// Takes note that a secret exists, if `value` holds one, without searching for its text.
+    pub fn notice(&self, value: &Value) {
+        if value.contains_secret() {
+            self.met.store(true, Ordering::Relaxed);
+        }
+    }
+
+    pub fn any_met(&self) -> bool {
+        self.met.load(Ordering::Relaxed)
     }
 
     /// Learns the secrets in `value`, and marks each part that holds the text of any secret.
@@ -62,7 +78,7 @@ impl Secrets {
     }
 
     fn index(&self) -> RwLockReadGuard<'_, Index> {
-        self.0.read().expect("no holder panics")
+        self.index.read().expect("no holder panics")
     }
 }
 

@@ -42,7 +42,7 @@ pub struct Project {
     pub(crate) keyring: Arc<Keyring>,
     pub(crate) checkout: Checkout,
     local: LocalState,
-    secrets: Arc<Secrets>,
+    pub(crate) secrets: Arc<Secrets>,
 }
 
 impl Project {

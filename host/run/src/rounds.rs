@@ -69,8 +69,7 @@ impl Project {
                 planned => planned?,
             };
             let deferred = deferred_scopes(&plan);
-            // What was replaced on request in this round must not be replaced again in the next.
-            request.replace.retain(|scope| deferred.iter().any(|deferred| deferred.covers(scope)));
+            request = plan.next_request();
             let applied = self.apply_round(&session, &lock, plan, outcome.state).await?;
             outcome = Outcome {
                 summary: outcome.summary + applied.summary,

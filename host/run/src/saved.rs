@@ -41,16 +41,15 @@ fn builtin_digests(plan: &Plan) -> BTreeMap<String, String> {
 }
 
 impl Project {
-    pub(crate) fn save(&self, path: &Path, mut plan: Plan, snapshot: Snapshot) -> Result<Plan, Diagnostic> {
-        let holds_secret = plan.values_mut().any(|value| value.contains_secret())
-            || plan.steps.iter().any(|step| step.provider.settings.contains_secret());
+    pub(crate) fn save(&self, path: &Path, plan: Plan, snapshot: Snapshot) -> Result<Plan, Diagnostic> {
         let saved = Saved { builtins: builtin_digests(&plan), plan, snapshot };
         let failed = |error: &dyn std::fmt::Display| {
             Diagnostic::error(format!("cannot write {}: {error}", path.display()))
         };
         let mut bytes = format!("{HEADER}{VERSION}\n").into_bytes();
         serde_json::to_writer(&mut bytes, &saved).map_err(|error| failed(&error))?;
-        if holds_secret {
+        // Not only the steps count: a secret may have come from a file that the snapshot holds.
+        if self.secrets.any_met() {
             bytes = self.keyring.seal_file(&bytes)?;
         }
         let mut file = self.checkout.create(path, OpenOptions::new().write(true).truncate(true))?;

@@ -53,6 +53,7 @@ impl Demolition {
             })
         };
         let confirmed = std::mem::take(&mut locked(&applier.tally).confirmed);
+        let spared = std::mem::take(&mut locked(&applier.tally).spared);
         let unconfirmed = |record: &&Arc<Record>| !confirmed.contains(&record.header.id);
         let records: Vec<_> =
             applier.ledger.read(|state| state.records.values().filter(unconfirmed).cloned().collect());
@@ -68,7 +69,9 @@ impl Demolition {
                 || applier.step_of(record.header.id).is_some_and(|own| own.action == Action::Forget)
         };
         let ending: HashSet<_> = (records.iter())
-            .filter(|record| is_planned_end(record) && is_succeeded(record))
+            .filter(|record| {
+                is_planned_end(record) && is_succeeded(record) && !spared.contains(&record.header.id)
+            })
             .map(|record| record.header.id)
             .collect();
         if ending.is_empty() {
@@ -153,7 +156,9 @@ impl Applier {
         } else if step.action == Action::Forget || is_retained {
             self.ledger.end(id, Entry::Release(id));
             self.count(|summary| summary.forget += 1);
-        } else if !self.ledger.other_holders(record).iter().all(is_doomed) {
+        } else if record.identity_key().is_some_and(|key| {
+            self.ledger.holders(&key).iter().any(|other| *other != id && !is_doomed(other))
+        }) {
             self.ledger.end(id, Entry::Release(id));
         } else {
             self.delete(record, &*self.engine.connect(&step.provider).await?).await?;

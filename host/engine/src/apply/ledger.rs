@@ -41,21 +41,22 @@ impl Ledger {
         locked(&self.books).current.get(address).copied()
     }
 
-    /// The other current records that hold the same object.
-    pub fn other_holders(&self, record: &Record) -> Vec<InstanceId> {
+    /// The current records that hold an object.
+    pub fn holders(&self, key: &(ProviderSource, Value)) -> Vec<InstanceId> {
         let Books { state, holders, .. } = &mut *locked(&self.books);
         let holders = holders.get_or_insert_with(|| {
             let mut holders = BTreeMap::new();
             state.records.values().for_each(|record| add_holder(&mut holders, record));
             holders
         });
-        let key = record.identity_key();
         // The index is only added to, so what it names is checked against the records.
         let holds = |id: &InstanceId| {
-            state.records.get(id).is_some_and(|other| !other.is_retired() && other.identity_key() == key)
+            state
+                .records
+                .get(id)
+                .is_some_and(|record| !record.is_retired() && record.identity_key().as_ref() == Some(key))
         };
-        let candidates = key.as_ref().and_then(|key| holders.get(key)).into_iter().flatten();
-        candidates.copied().filter(|id| *id != record.header.id && holds(id)).collect()
+        holders.get(key).into_iter().flatten().copied().filter(holds).collect()
     }
 
     /// The result need not be awaited: the journal keeps its order, so whatever is awaited later

@@ -52,6 +52,8 @@ struct Tally {
     /// Records that were brought in line with the stack in this apply. Their edges are today's, so
     /// they hold up no deletion.
     confirmed: HashSet<InstanceId>,
+    /// Records whose planned deletion has been called off.
+    spared: HashSet<InstanceId>,
 }
 
 impl Engine {

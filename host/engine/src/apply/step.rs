@@ -104,7 +104,8 @@ impl Execution<'_> {
 
     async fn keep(&self, id: InstanceId, before: &ObjectState) -> Outcome<ObjectState> {
         let (comparison, changes) = if self.is_as_planned() {
-            let comparison = Comparison::new(before, self.after.inputs.clone(), &self.declaration.options);
+            let comparison =
+                Comparison::new(before, self.after.inputs.clone(), &self.declaration.options.ignore_changes);
             (comparison, self.step.action == Action::Update)
         } else {
             let (comparison, change) = self.compare(id, before).await?;
@@ -153,7 +154,10 @@ impl Execution<'_> {
             }
         }
         self.refuse_if_taken(new_id, &inputs, Some(before)).await?;
-        self.record_takeover(id, &Comparison::new(before, inputs.clone(), &self.declaration.options).before);
+        self.record_takeover(
+            id,
+            &Comparison::new(before, inputs.clone(), &self.declaration.options.ignore_changes).before,
+        );
         if self.step.deletes_first() && !self.stepper.early.demolish(id).await {
             return Err(Failures::default());
         }
@@ -178,7 +182,8 @@ impl Execution<'_> {
 
     async fn compare(&self, id: InstanceId, before: &ObjectState) -> Outcome<(Comparison, Change)> {
         let subject = self.subject(id);
-        let comparison = Comparison::new(before, self.check(&subject).await?, &self.declaration.options);
+        let comparison =
+            Comparison::new(before, self.check(&subject).await?, &self.declaration.options.ignore_changes);
         let change = self.client.diff(&subject, Some(&comparison.before), &comparison.inputs).await?.change;
         Ok((comparison, change))
     }
@@ -222,12 +227,17 @@ impl Execution<'_> {
         match old.filter(|old| old.object.identity == found.state.object.identity) {
             Some(_) if self.step.deletes_first() => Ok(()),
             Some(old) => Err(instance::generations_collide(old)),
-            None => Err(instance::name_taken(
-                &self.step.address,
-                &found,
-                None,
-                self.applier().plan.deployment.state,
-            )),
+            None => {
+                let applier = self.applier();
+                let holders = applier
+                    .ledger
+                    .holders(&(self.client.spec.source.clone(), found.state.object.identity.clone()));
+                // Its block may have been renamed to this one, so it must outlast this apply.
+                locked(&applier.tally).spared.extend(&holders);
+                let holder = holders.first().and_then(|id| applier.ledger.record(*id));
+                let holder = holder.as_ref().map(|holder| &holder.header.address);
+                Err(instance::name_taken(&self.step.address, &found, holder, applier.plan.deployment.state))
+            }
         }
     }
 

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use cofferdam_model::{
-    Action, Change, Declaration, Failure, FailureKind, Foretold, Found, InstanceAddr, InstanceId, Key,
-    Locator, ObjectState, Path, Reason, Record, ReplaceOrder, Status, Step, Subject, Takeover, Value,
+    Action, Change, Declaration, Failure, FailureKind, Fate, Foretold, Found, InstanceId, Locator,
+    ObjectState, Origins, Path, Reason, Record, ReplaceOrder, Status, Step, Subject, Takeover, Value,
 };
 
 use super::pass::Pass;
@@ -95,11 +95,9 @@ impl Decision<'_> {
     /// Adding or removing `count` carries the one instance over, as in Terraform.
     fn generations(&self) -> &[InstanceId] {
         let (survey, address) = (&self.pass.planner.survey, &self.declaration.address);
-        let twin = |key| survey.generations(&InstanceAddr { key, ..address.clone() });
-        match (survey.generations(address), &address.key) {
-            ([], Key::Single) => twin(Key::Index(0)),
-            ([], Key::Index(0)) => twin(Key::Single),
-            (own, _) => own,
+        match survey.generations(address) {
+            [] => address.twin().map_or(&[], |twin| survey.generations(&twin)),
+            own => own,
         }
     }
 
@@ -141,7 +139,11 @@ impl Decision<'_> {
     async fn compare(&self, existing: &Existing) -> Outcome<Verdict> {
         let (declaration, subject) = (self.declaration, self.subject(existing.id));
         let wanted = self.client.check(&subject, &declaration.inputs).await?;
-        let Comparison { before, inputs } = Comparison::new(&existing.state, wanted, &declaration.options);
+        let is_sealed = |part: &Value| part.is_unknown() && part.fate() == Fate::SEALED;
+        let sealed = declaration.inputs.find_paths(|part| part.fate().has(Fate::SEALED), is_sealed);
+        let ignored = [&sealed[..], &declaration.options.ignore_changes].concat();
+        let Comparison { before, inputs } = Comparison::new(&existing.state, wanted, &ignored);
+        self.pass.planner.engine.context.secrets.learn(&before.inputs);
         let planned = self.client.diff(&subject, Some(&before), &inputs).await?;
         let reinstated = matches!(existing.tie, Tie::Reinstated);
         let mut step = Step {
@@ -185,9 +187,14 @@ impl Decision<'_> {
                     .record
                     .as_deref()
                     .filter(|_| step.previous_address.is_none() && !reinstated);
-                let saved =
-                    record.is_some_and(|record| self.is_saved(record)) && identical(&inputs, &before.inputs);
-                step.action = if saved { Action::Same } else { Action::Save };
+                let saved = record.is_some_and(|record| self.is_saved(record))
+                    && identical(&inputs, &before.inputs)
+                    && inputs.secret_paths() == existing.state.inputs.secret_paths();
+                step.action = match (sealed.is_empty(), saved) {
+                    (false, _) => Action::NotCompared,
+                    (true, true) => Action::Same,
+                    (true, false) => Action::Save,
+                };
                 before.object.outputs
             }
             _ => planned.outputs,
@@ -210,14 +217,8 @@ impl Decision<'_> {
     }
 
     fn forced_replacement(&self, existing: &Existing) -> Option<Reason> {
-        let (address, triggers) = (&self.declaration.address, &self.declaration.triggers);
-        if self.pass.planner.request.replace.iter().any(|scope| scope.contains(address)) {
-            return Some(Reason::Requested);
-        }
-        let triggered = !matches!(existing.tie, Tie::TakenOver(_))
-            && !triggers.is_empty()
-            && self.pass.is_triggered(triggers);
-        triggered.then_some(Reason::Triggered)
+        let is_taken_over = matches!(existing.tie, Tie::TakenOver(_));
+        self.pass.forced(self.declaration).filter(|reason| *reason == Reason::Requested || !is_taken_over)
     }
 
     async fn as_replacement(
@@ -361,6 +362,8 @@ impl Decision<'_> {
         let subject = self.subject(id);
         let inputs = self.client.check(&subject, &self.declaration.inputs).await?;
         let outputs = self.client.schema(&subject.address).await?.outputs.unknown();
+        let outputs =
+            outputs.map_parts(|_, output| output.clone().with_origins(&Origins::fated(Fate::SEALED)));
         Ok(Step { after: Some(Foretold { inputs, outputs }), ..self.step(Action::NotCompared, Some(id)) }
             .into())
     }

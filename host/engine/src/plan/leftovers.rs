@@ -24,7 +24,8 @@ impl Draft {
 }
 
 pub(super) fn is_within(scopes: &HashSet<Scope>, address: &InstanceAddr) -> bool {
-    !scopes.is_empty() && Scope::around(address).iter().any(|scope| scopes.contains(scope))
+    let around = || Scope::around(address).into_iter().chain(address.twin().as_ref().map(Scope::of));
+    !scopes.is_empty() && around().any(|scope| scopes.contains(&scope))
 }
 
 impl Planner {
@@ -69,13 +70,16 @@ impl Planner {
         if !errors.is_empty() {
             return Err(errors);
         }
-        // What is deferred may yet turn out to want a leftover, or still to use it.
+        // What is deferred may yet turn out to want a leftover, or still to use it. A plan that is only
+        // looked at has no later round in which to show the deletion.
+        let deferred = draft.deferred_scopes();
         leftovers.retain(|record| {
-            condemned.contains(&record.header.id) || (draft.deferred.is_empty() && !out_of_reach(&record))
+            let is_due = deferred.is_empty()
+                || self.request.speculative && !is_within(&deferred, &record.header.address);
+            is_due && !out_of_reach(&record) || condemned.contains(&record.header.id)
         });
         self.spare_those_in_use(draft, &mut leftovers, condemned);
         self.plan_ends(draft, leftovers, stack).await?;
-        let deferred = draft.deferred_scopes();
         for step in draft.steps.iter_mut().filter(|step| step.action == Action::Delete && !step.retired) {
             step.reason = Some(if is_within(&deferred, &step.address) {
                 Reason::DependencyReplaced

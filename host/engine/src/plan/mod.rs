@@ -2,6 +2,7 @@
 
 mod condemn;
 mod decide;
+mod forcing;
 mod generate;
 mod leftovers;
 mod pass;
@@ -106,7 +107,7 @@ impl Planner {
     }
 
     fn is_excluded(&self, address: &InstanceAddr) -> bool {
-        self.request.excludes.iter().any(|excluded| excluded.contains(address))
+        self.request.excludes.iter().any(|excluded| names(excluded, address))
     }
 
     /// Fails the plan, and not the apply, for a write that the grants would refuse.
@@ -167,6 +168,11 @@ impl Planner {
         plan.values_mut().for_each(|value| *value = self.engine.context.secrets.conceal(value));
         Planned { plan, stopped }
     }
+}
+
+/// Whether a scope holds a recorded address, now or once `count` is added to its block.
+fn names(scope: &Scope, recorded: &InstanceAddr) -> bool {
+    scope.contains(recorded) || recorded.twin().is_some_and(|twin| scope.contains(&twin))
 }
 
 fn output_changes(state: &State, outputs: Option<BTreeMap<Arc<str>, Value>>) -> Vec<OutputChange> {

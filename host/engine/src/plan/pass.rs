@@ -4,14 +4,13 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
 use cofferdam_model::{
-    Action, BlockAddr, Declaration, DeferReason, Deferred, Diagnostic, Diagnostics, Evaluator, Event,
-    FailureKind, Fate, Foretold, InstanceAddr, InstanceId, Mode, Path, ProviderSpec, Purpose, Reason, Scope,
-    Step, Value,
+    Action, Declaration, DeferReason, Deferred, Diagnostic, Diagnostics, Evaluator, Event, FailureKind, Fate,
+    Foretold, InstanceAddr, InstanceId, Mode, ProviderSpec, Purpose, Reason, Scope, Step, Value,
 };
-use foldhash::{HashMap, HashSet};
 
 use super::decide::{Decided, Decision};
-use super::{Draft, Planner};
+use super::forcing::Forcing;
+use super::{Draft, Planner, names};
 use crate::client::Client;
 use crate::engine::{Failures, Outcome, locked};
 use crate::instance;
@@ -24,12 +23,9 @@ pub(super) struct Pass {
     progress: Mutex<Progress>,
 }
 
-#[derive(Default)]
 struct Progress {
     draft: Draft,
-    /// The steps that update or replace, for `replace_triggered_by`.
-    changed: HashMap<InstanceAddr, usize>,
-    changed_blocks: HashSet<Arc<BlockAddr>>,
+    forcing: Forcing,
 }
 
 impl Planner {
@@ -54,7 +50,7 @@ impl Planner {
                 .steps
                 .iter_mut()
                 .for_each(|step| step.condemned = step.id.is_some_and(|id| found.contains(&id)));
-            self.warn_of_idle_requests(&draft);
+            self.check_request(&draft, evaluator)?;
             return Ok(draft);
         }
     }
@@ -64,7 +60,11 @@ impl Planner {
         evaluator: &dyn Evaluator,
         condemned: BTreeSet<InstanceId>,
     ) -> Result<Draft, Diagnostics> {
-        let pass = Arc::new(Pass { planner: self.clone(), condemned, progress: Mutex::default() });
+        let pass = Arc::new(Pass {
+            planner: self.clone(),
+            condemned,
+            progress: Mutex::new(Progress { draft: Draft::default(), forcing: Forcing::new(&self.request) }),
+        });
         let selection = Selection::Requested(&self.request);
         let walked =
             self.engine.walk(evaluator.start(Purpose::Run), selection, pass.clone()).await.checked()?;
@@ -83,9 +83,21 @@ impl Planner {
         Ok(Draft { providers: walked.providers, outputs: Some(walked.outputs), ..draft })
     }
 
-    /// A misspelt address would otherwise look like a plan with nothing to do.
-    pub(super) fn warn_of_idle_requests(&self, draft: &Draft) {
+    /// A misspelt address would otherwise look like a plan with nothing to do, or fail to protect.
+    pub(super) fn check_request(&self, draft: &Draft, stack: &dyn Evaluator) -> Result<(), Diagnostic> {
         let request = &self.request;
+        if request.earlier.is_some() {
+            return Ok(());
+        }
+        let exists = |scope: &&Scope| {
+            self.survey.headers().any(|header| names(scope, &header.address))
+                || draft.shielded.iter().any(|shielded| shielded.overlaps(scope))
+                || matches!(scope, Scope::Block(block) if stack.options(block).is_some())
+        };
+        if let Some(scope) = request.excludes.iter().find(|scope| !exists(scope)) {
+            return Err(Diagnostic::error(format!("`--exclude {scope}` matches nothing"))
+                .with_help("`cofferdam state list` shows the addresses. After a `moved`, use the new one."));
+        }
         for (flag, scopes) in [("--target", &request.targets), ("--replace", &request.replace)] {
             for scope in scopes {
                 let planned = draft.steps.iter().any(|step| scope.contains(&step.address));
@@ -96,6 +108,7 @@ impl Planner {
                 }
             }
         }
+        Ok(())
     }
 }
 
@@ -150,33 +163,13 @@ impl Pass {
 
     fn keep(&self, step: Step) {
         let progress = &mut *locked(&self.progress);
-        let recreates = step.action == Action::Create && step.id.is_some();
-        if recreates || matches!(step.action, Action::Update | Action::Replace(_)) {
-            progress.changed.insert(step.address.clone(), progress.draft.steps.len());
-            progress.changed_blocks.insert(step.address.block.clone());
-        }
+        progress.forcing.note(&step);
         progress.draft.steps.push(step);
     }
 
-    /// Whether something in `replace_triggered_by` is going to change.
-    pub fn is_triggered(&self, triggers: &[(Scope, Option<Path>)]) -> bool {
-        let progress = locked(&self.progress);
-        triggers.iter().any(|(scope, path)| {
-            let address = match (scope, path) {
-                (Scope::Block(block), None) => return progress.changed_blocks.contains(block),
-                (Scope::Block(block), Some(_)) => {
-                    InstanceAddr { block: block.clone(), key: Default::default() }
-                }
-                (Scope::Instance(address), _) => address.clone(),
-                (Scope::Module(_), _) => return false,
-            };
-            progress.changed.get(&address).map(|index| &progress.draft.steps[*index]).is_some_and(|step| {
-                path.as_ref().is_none_or(|path| {
-                    let before = step.before.as_ref().and_then(|before| before.attributes().at_path(path));
-                    before != step.after.as_ref().and_then(|after| after.attributes().at_path(path))
-                })
-            })
-        })
+    /// Why the instance is replaced whatever its differences, if it is.
+    pub fn forced(&self, declaration: &Declaration) -> Option<Reason> {
+        locked(&self.progress).forcing.reason(declaration)
     }
 }
 

@@ -93,7 +93,7 @@ impl Planner {
         doomed.retain(|record| !self.is_excluded(&record.header.address));
         self.spare_those_in_use(&draft, &mut doomed, &BTreeSet::new());
         self.plan_ends(&mut draft, doomed, evaluator).await?;
-        self.warn_of_idle_requests(&draft);
+        self.check_request(&draft, evaluator)?;
         Ok(draft)
     }
 

@@ -80,6 +80,18 @@ pub struct InstanceAddr {
     pub key: Key,
 }
 
+impl InstanceAddr {
+    /// The address that the one instance has once `count` is added or removed.
+    pub fn twin(&self) -> Option<InstanceAddr> {
+        let key = match self.key {
+            Key::Single => Key::Index(0),
+            Key::Index(0) => Key::Single,
+            _ => return None,
+        };
+        Some(InstanceAddr { block: self.block.clone(), key })
+    }
+}
+
 impl fmt::Display for Key {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

@@ -29,7 +29,7 @@ pub(super) fn action(step: &Step) -> (Sign, &'static str) {
         Action::Forget if step.before.is_some() => (Sign::Forget, "will be forgotten, but not destroyed"),
         Action::Forget => (Sign::Forget, "no longer exists, and will be forgotten"),
         Action::NotCompared => {
-            (Sign::Same, "was not compared: its record is sealed, and the key was not loaded")
+            (Sign::Same, "was not compared in full: that needs a sealed record, and the key was not loaded")
         }
     }
 }

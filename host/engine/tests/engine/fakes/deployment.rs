@@ -115,7 +115,7 @@ impl Deployment {
                 return run;
             }
             assert!(plan.has_changes() && run.plans.len() < 20, "the rounds make no progress");
-            request.replace.clear();
+            request = plan.next_request();
         }
     }
 

@@ -1,4 +1,4 @@
-use cofferdam_model::{Action, PlanMode, Request, Scope};
+use cofferdam_model::{Action, Guarded, PlanMode, Request, Scope, Sealable};
 
 use super::stack;
 use crate::fakes::{Deployment, Run};
@@ -202,5 +202,57 @@ fn protection_that_was_never_applied_holds_while_its_block_is_deferred() {
         let lines = "A: name = \"a\"; fixed = 1\nB: for_each = toset([A.id]); fixed = each.key";
         let edited = stack(&format!("{}; lifecycle.{option} = true", lines.replace("= 1", "= 2")));
         Deployment::of(&stack(lines)).apply(&edited).failed(option).wrote("");
+    }
+}
+
+#[test]
+fn an_exclusion_holds_when_count_is_added() {
+    let (before, after) = ("X:\nA: loose = X.id", "X:\nA: count = 1; loose = X.id");
+    for (mode, excluded) in [(PlanMode::Normal, "A[0]"), (PlanMode::Normal, "X"), (PlanMode::Destroy, "A[0]")]
+    {
+        let request = Request { mode, excludes: scopes(&[excluded]), ..Request::default() };
+        run(&mut Deployment::of(&stack(before)), after, request).succeeded().wrote("");
+    }
+}
+
+#[test]
+fn an_exclusion_that_matches_nothing_is_an_error() {
+    for excluded in ["B", "A[7]"] {
+        let request =
+            Request { mode: PlanMode::Destroy, excludes: scopes(&[excluded]), ..Request::default() };
+        run(&mut Deployment::of(&stack("A: count = 2")), "A: count = 2", request)
+            .failed("matches nothing")
+            .wrote("");
+    }
+}
+
+#[test]
+fn a_forced_replacement_waits_for_its_round_and_happens_once() {
+    let lines = "A: fixed = { echo = \"k\", v = 1 }
+        B: for_each = toset([A.echo]); lifecycle.replace_triggered_by = [A]
+        C: lifecycle.replace_triggered_by = [A]
+        D: for_each = { k = 1, l = 2 }; loose = each.key == \"k\" ? values(B)[0].name : \"\"";
+    let mut deployment = Deployment::of(&stack(lines));
+    let request = Request { replace: scopes(&["D"]), ..Request::default() };
+    let run = run(&mut deployment, &lines.replace("v = 1", "v = 2"), request);
+    assert_eq!(run.succeeded().plans.len(), 2);
+    assert_eq!(deployment.cloud.labels(), ["A'", "B[k]'", "C'", "D[k]'", "D[l]'"]);
+}
+
+#[test]
+fn an_untrusted_plan_invents_no_change_from_a_sealed_record_and_hides_no_deletion() {
+    let lines = "A: password = sensitive(\"hunter2\")\nB: fixed = A.id; note = 1; lifecycle.prevent_destroy = true\nC: for_each = toset([A.id])";
+    let mut deployment = Deployment::of(&stack(&format!("{lines}\nD:")));
+    for record in
+        deployment.state.records.values_mut().filter(|record| record.contents.open().unwrap().holds_secret())
+    {
+        std::sync::Arc::make_mut(record).contents = Guarded::Sealed([].into());
+    }
+    for (note, action) in [("note = 1", Action::NotCompared), ("note = 2", Action::Update)] {
+        let text = stack(&lines.replace("note = 1", note));
+        let planned = deployment
+            .plan_with(&Deployment::load(&text), Request { speculative: true, ..Request::default() });
+        let actions: Vec<_> = planned.unwrap().plan.steps.iter().map(|step| step.action).collect();
+        assert_eq!(actions, [Action::NotCompared, action, Action::Delete]);
     }
 }

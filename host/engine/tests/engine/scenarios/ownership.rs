@@ -172,3 +172,12 @@ fn an_endless_chain_of_moves_is_refused() {
     let mut deployment = Deployment::of("resource \"t_thing\" \"n0\" {}");
     deployment.apply(&stack(&moves)).failed("more than 100 times").wrote("");
 }
+
+#[test]
+fn a_rename_that_shows_only_at_apply_spares_the_object() {
+    let mut deployment = Deployment::of(&stack("A: name = \"a\""));
+    deployment
+        .apply(&stack("X: fixed = { echo = \"a\" }\nB: name = X.echo"))
+        .failed("already managed as t_thing.A")
+        .wrote("cX");
+}

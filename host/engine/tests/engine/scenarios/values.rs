@@ -79,3 +79,17 @@ fn an_old_record_is_upgraded_and_a_newer_one_refused() {
     deployment.cloud.world().schema_version = 0;
     deployment.apply(&text).failed("state holds version 1").wrote("");
 }
+
+#[test]
+fn what_an_imported_object_holds_in_place_of_a_secret_is_secret() {
+    let mut deployment = Deployment::new();
+    deployment.cloud.world().add_foreign("t_thing", r#"{"name": "a", "fixed": {"echo": "old-password"}}"#);
+    let lines =
+        "A: name = \"a\"; fixed = { echo = sensitive(\"new\") }; lifecycle.ignore_changes = [fixed.echo]";
+    let text = stack(&format!("{lines}\nimport {{;to = A;id = \"a\";}}"));
+    let run = deployment.apply(&text);
+    assert!(
+        !format!("{:?} {:?}", run.succeeded().wrote("").plans, deployment.state).contains("old-password")
+    );
+    deployment.assert_settled(&text);
+}
