@@ -3,6 +3,8 @@
 mod arguments;
 mod commands;
 mod console;
+#[cfg(test)]
+mod reference;
 mod signals;
 
 use std::process::ExitCode;
