@@ -110,6 +110,9 @@ fn a_gibibyte_is_deployed_in_under_100_megabytes() {
     deploying(r#"asset("")"#).apply().succeeded();
     let project = deploying(r#"fileasset("src/image")"#);
     File::create(project.folder().join("src/image")).unwrap().set_len(SIZE).unwrap();
+    // An unoptimised host on a busy machine copies slowly, and this is about memory.
+    let grants = fs::read_to_string(project.folder().join("grants.hcl")).unwrap();
+    project.write("grants.hcl", &format!("{grants}\nlimits {{ guest_cpu_seconds = 600 }}"));
     let peak = project.apply().succeeded().peak_bytes.unwrap();
     println!("peak memory: {peak} bytes");
     assert_eq!(fs::metadata(project.folder().join("out/file")).unwrap().len(), SIZE);
