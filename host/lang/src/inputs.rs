@@ -92,7 +92,7 @@ impl<'a> Binder<'a> {
 
     fn take_file(&mut self, file: &Arc<SourceFile>, stray: Severity) {
         if file.name.to_ascii_lowercase().ends_with(".json") {
-            let problem = match Value::from_json(&file.text) {
+            let problem = match Value::from_written_json(&file.text) {
                 Ok(values) if values.as_map().is_some() => return self.take_map(&values, &file.name, stray),
                 Ok(other) => convert::mismatch("an object", &other),
                 Err(error) => error.to_string(),

@@ -88,3 +88,11 @@ fn a_file_name_in_the_wrong_case_is_refused_rather_than_passed_over() {
     }
     assert!(load(&[("Main.stack.hcl", ""), ("EU.vars.hcl", ""), ("myVars.hcl", "")]).is_ok());
 }
+
+#[test]
+fn a_key_written_twice_in_a_json_file_is_refused() {
+    let inputs =
+        Inputs { files: vec![SourceFile::new("x.json", r#"{"v": 1, "v": 2}"#)], ..Inputs::default() };
+    let message = messages(&stack("variable \"v\" {}").unwrap().bind(&inputs).err().unwrap());
+    assert!(message.contains("a key appears twice in the object that ends at line 1"), "{message}");
+}

@@ -19,15 +19,19 @@ impl Value {
         serde_json::to_string(&Plain(self)).expect("keys are strings and numbers are finite")
     }
 
+    /// Of two equal keys, the later wins.
     pub fn from_json(text: &str) -> serde_json::Result<Value> {
-        let mut deserializer = serde_json::Deserializer::from_str(text);
-        let value = Self::deserialize_plain(&mut deserializer)?;
-        deserializer.end().map(|()| value)
+        Reader::default().read(text)
+    }
+
+    /// For JSON that a person wrote, where a repeated key is a mistake.
+    pub fn from_written_json(text: &str) -> serde_json::Result<Value> {
+        Reader { refuses_repeats: true, ..Reader::default() }.read(text)
     }
 
     /// Reads unmarked data from any self-describing format, up to [`MAX_DEPTH`].
     pub fn deserialize_plain<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Value, D::Error> {
-        Reader { depth: 0 }.deserialize(deserializer)
+        Reader::default().deserialize(deserializer)
     }
 }
 
@@ -46,9 +50,18 @@ impl Serialize for Plain<'_> {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Reader {
     depth: usize,
+    refuses_repeats: bool,
+}
+
+impl Reader {
+    fn read(self, text: &str) -> serde_json::Result<Value> {
+        let mut deserializer = serde_json::Deserializer::from_str(text);
+        let value = self.deserialize(&mut deserializer)?;
+        deserializer.end().map(|()| value)
+    }
 }
 
 impl<'de> DeserializeSeed<'de> for Reader {
@@ -95,7 +108,7 @@ impl<'de> Visitor<'de> for Reader {
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut access: A) -> Result<Value, A::Error> {
         let mut items = Vec::new();
-        while let Some(item) = access.next_element_seed(Reader { depth: self.depth + 1 })? {
+        while let Some(item) = access.next_element_seed(Reader { depth: self.depth + 1, ..self })? {
             items.push(item);
         }
         Ok(Value::list(items))
@@ -104,8 +117,12 @@ impl<'de> Visitor<'de> for Reader {
     fn visit_map<A: MapAccess<'de>>(self, mut access: A) -> Result<Value, A::Error> {
         let mut entries = Vec::new();
         while let Some(key) = access.next_key::<Arc<str>>()? {
-            entries.push((key, access.next_value_seed(Reader { depth: self.depth + 1 })?));
+            entries.push((key, access.next_value_seed(Reader { depth: self.depth + 1, ..self })?));
         }
-        Ok(Value::map(entries))
+        let (written, map) = (entries.len(), Value::map(entries));
+        if self.refuses_repeats && map.as_map().is_some_and(|map| map.len() < written) {
+            return Err(de::Error::custom("a key appears twice in the object that ends"));
+        }
+        Ok(map)
     }
 }
