@@ -164,9 +164,5 @@ pub(crate) fn nothing_to_import(id: &str) -> Failure {
 }
 
 fn describe(state: &ObjectState) -> String {
-    let identity = &state.object.identity;
-    identity
-        .as_str()
-        .filter(|_| !identity.is_secret())
-        .map_or("the object".into(), |text| format!("`{text}`"))
+    state.object.readable_identity().map_or("the object".into(), |text| format!("`{text}`"))
 }

@@ -34,8 +34,8 @@ pub fn check_invariants(state: &State) -> Result<(), String> {
         )?;
         let Some(contents) = record.contents.open() else { continue };
         require(!contents.values().any(Value::contains_unknown), 4, address, "holds an unknown")?;
-        let identity = &contents.state.object.identity;
-        let readable = identity.as_str().filter(|_| !identity.is_secret());
+        let (identity, readable) =
+            (&contents.state.object.identity, contents.state.object.readable_identity());
         require(
             identity.as_str().is_some() && record.identity.as_deref() == readable,
             5,

@@ -125,6 +125,13 @@ pub struct Object {
     pub notes: Option<Value>,
 }
 
+impl Object {
+    /// The identity, unless it is secret.
+    pub fn readable_identity(&self) -> Option<&str> {
+        self.identity.as_str().filter(|_| !self.identity.is_secret())
+    }
+}
+
 /// An object with the inputs that produce it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ObjectState {

@@ -93,8 +93,7 @@ pub struct Contents {
 
 impl Record {
     pub fn new(header: Header, status: Status, contents: Contents) -> Self {
-        let identity = &contents.state.object.identity;
-        let identity = identity.as_str().filter(|_| !identity.is_secret()).map(Arc::from);
+        let identity = contents.state.object.readable_identity().map(Arc::from);
         Record { header, status, identity, contents: Guarded::Open(contents) }
     }
 

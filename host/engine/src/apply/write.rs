@@ -90,7 +90,7 @@ impl Checkpoint for Reconcile {
 }
 
 fn identity_of(state: &ObjectState) -> Option<Arc<str>> {
-    state.object.identity.as_str().filter(|_| !state.object.identity.is_secret()).map(Arc::from)
+    state.object.readable_identity().map(Arc::from)
 }
 
 impl Applier {
