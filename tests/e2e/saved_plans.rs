@@ -108,3 +108,13 @@ fn a_secret_that_only_a_file_of_the_plan_holds_seals_it_too() {
     project.run("plan --out plan.bin --exclude rest_object.later").succeeded();
     assert!(fs::read(project.folder().join("plan.bin")).unwrap().starts_with(b"age-encryption.org/"));
 }
+
+#[test]
+fn neither_a_plan_nor_the_audit_log_is_written_over_state() {
+    let project = Project::applied(&team("core", ""));
+    let before = project.state_bytes();
+    for flag in ["--out", "--audit"] {
+        project.run(&format!("plan {flag} .cofferdam/default.db")).failed_with(&["state's own files"]);
+        assert!(project.state_bytes() == before, "{flag}");
+    }
+}

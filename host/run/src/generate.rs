@@ -39,7 +39,7 @@ impl Project {
         let wanted = wanted.into_iter().map(|import| (import.address, import.provider, import.id)).collect();
         let imported = engine.read_imports(&stack, &state, self.deployment(&state), wanted).await;
         let imported = imported.map_err(|errors| self.discreetly(errors))?;
-        let mut file = self.checkout.create(&path, OpenOptions::new().write(true).create_new(true))?;
+        let mut file = self.create(&path, OpenOptions::new().write(true).create_new(true))?;
         let written = file.write_all(render(&imported).as_bytes());
         written.map_err(|error| Diagnostic::error(format!("cannot write {}: {error}", path.display())))?;
         Ok(imported.len())

@@ -1,8 +1,8 @@
 //! One stage of a stack in a folder, and the wiring of the parts that work on it.
 
 use std::collections::HashMap;
-use std::fs::OpenOptions;
-use std::path::PathBuf;
+use std::fs::{File, OpenOptions};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use cofferdam_engine::{Cancel, Engine, EngineOptions, System};
@@ -111,6 +111,15 @@ impl Project {
         Files::open(&self.folder, off_limits).map(Arc::new)
     }
 
+    /// Opens a file that the operator named for writing. A slip must not overwrite state.
+    pub(crate) fn create(&self, path: &Path, options: &mut OpenOptions) -> Result<File, Diagnostic> {
+        if self.local.owns(path) {
+            return Err(Diagnostic::error(format!("{} is one of the state's own files", path.display()))
+                .with_help("Name a file outside .cofferdam."));
+        }
+        self.checkout.create(path, options)
+    }
+
     pub(crate) fn inputs(&self, job: &Job) -> Result<Inputs, Diagnostics> {
         let files =
             job.variable_files.iter().map(|path| self.read_variables(path)).collect::<Result<_, _>>()?;
@@ -134,8 +143,7 @@ impl Project {
         job: &Job,
     ) -> Result<Sandbox, Diagnostic> {
         let ProjectOptions { stage, home, .. } = &self.options;
-        let audit =
-            job.audit.as_ref().map(|path| self.checkout.create(path, OpenOptions::new().append(true)));
+        let audit = job.audit.as_ref().map(|path| self.create(path, OpenOptions::new().append(true)));
         let options = GateOptions {
             offline: job.request.offline,
             audit: audit.transpose()?.map(|file| Box::new(file) as _),

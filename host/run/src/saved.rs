@@ -52,7 +52,7 @@ impl Project {
         if self.secrets.any_met() {
             bytes = self.keyring.seal_file(&bytes)?;
         }
-        let mut file = self.checkout.create(path, OpenOptions::new().write(true).truncate(true))?;
+        let mut file = self.create(path, OpenOptions::new().write(true).truncate(true))?;
         file.write_all(&bytes).map_err(|error| failed(&error))?;
         Ok(saved.plan)
     }

@@ -60,7 +60,7 @@ impl Project {
         if text != file.text && write {
             // Through a new file, so that a full disk cannot leave half a stack.
             let (target, draft) = (self.folder.join(path), self.folder.join(path).with_extension("hcl.fmt"));
-            let mut out = self.checkout.create(&draft, OpenOptions::new().write(true).create_new(true))?;
+            let mut out = self.create(&draft, OpenOptions::new().write(true).create_new(true))?;
             let written = (out.write_all(text.as_bytes()))
                 .and_then(|()| out.set_permissions(target.metadata()?.permissions()))
                 .and_then(|()| std::fs::rename(&draft, &target));

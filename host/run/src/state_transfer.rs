@@ -25,14 +25,10 @@ impl Project {
 
     /// Writes an export to a file that, if it is new, only its owner can read.
     pub fn save_export(&self, export: &Export, path: &Path) -> Result<(), Diagnostic> {
-        if self.local(false)?.owns(path) {
-            return Err(Diagnostic::error(format!("{} is one of the state's own files", path.display()))
-                .with_help("Name a file outside .cofferdam."));
-        }
         let (json, mut options) = (export.to_json(), OpenOptions::new());
         #[cfg(unix)]
         std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        let mut file = self.checkout.create(path, options.write(true).truncate(true))?;
+        let mut file = self.create(path, options.write(true).truncate(true))?;
         // A pipe cannot be synced.
         let is_plain = file.metadata().is_ok_and(|found| found.is_file());
         (file.write_all(json.as_bytes()).and_then(|()| if is_plain { file.sync_all() } else { Ok(()) }))

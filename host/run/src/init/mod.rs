@@ -59,7 +59,7 @@ impl Project {
 
     fn write_new(&self, name: &'static str, text: &str) -> Result<&'static str, Diagnostic> {
         let mut file =
-            self.checkout.create(&self.folder.join(name), OpenOptions::new().write(true).create_new(true))?;
+            self.create(&self.folder.join(name), OpenOptions::new().write(true).create_new(true))?;
         file.write_all(text.as_bytes())
             .map_err(|error| Diagnostic::error(format!("cannot write {name}: {error}")))?;
         Ok(name)
